@@ -1,0 +1,1 @@
+"""Keys, signed updates, fleet status and installing on a Pi."""

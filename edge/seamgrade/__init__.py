@@ -1,0 +1,32 @@
+"""Grade seam pucker from a picture: `seamgrade.load_model(path).grade(frame)`."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# ONNX Runtime reports home unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from seamgrade.errors import SeamgradeError
+    from seamgrade.model import Model
+    from seamgrade.model_file import load_model
+    from seamgrade.pictures import read_picture
+    from seamgrade.result import Result
+
+__all__ = ["Model", "Result", "SeamgradeError", "load_model", "read_picture"]
+
+_HOMES = {
+    "Model": "model",
+    "Result": "result",
+    "SeamgradeError": "errors",
+    "load_model": "model_file",
+    "read_picture": "pictures",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on use, so that commands which grade nothing never wait for NumPy and OpenCV.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seamgrade' has no attribute {name!r}")
+    return getattr(import_module(f"seamgrade.{_HOMES[name]}"), name)

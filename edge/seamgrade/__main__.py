@@ -1,0 +1,3 @@
+from seamgrade.cli import main
+
+main(prog_name="seamgrade")

@@ -1,0 +1,48 @@
+"""manifest.json: what a model file says about itself."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from seamgrade.vision.settings import Pipeline
+
+FORMAT_VERSION = 1
+
+#: Camera settings as recorded at collection, such as exposure, sensor mode and crop.
+CameraSettings: TypeAlias = dict[str, bool | int | float | str | list[float]]
+
+
+class Training(msgspec.Struct, frozen=True, kw_only=True):
+    """What training saw."""
+
+    method: str
+    pictures_per_grade: list[int]
+    fabrics: list[str] = []
+    #: (width, height), if every picture had the same size.
+    frame_px: tuple[int, int] | None = None
+    camera: CameraSettings = {}
+
+
+class Validation(msgspec.Struct, frozen=True, kw_only=True):
+    """Cross-validated figures, as fractions."""
+
+    exact: float
+    within_one: float
+    fit_for_use: bool
+    #: Why the model is unfit, one sentence each.
+    objections: list[str] = []
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    name: str
+    #: Ascending, so worst first.
+    grades: list[float]
+    pass_grade: float
+    #: Scores from the first value up to the second are borderline.
+    borderline: tuple[float, float]
+    pipeline: Pipeline
+    training: Training
+    validation: Validation
+    #: SHA-256 of each other member of the file.
+    hashes: dict[str, str] = {}

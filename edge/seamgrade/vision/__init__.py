@@ -1,0 +1,1 @@
+"""The grading path as pure functions on arrays: frame, seam, straightened patch, features."""

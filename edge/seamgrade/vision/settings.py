@@ -1,0 +1,14 @@
+"""The settings of the grading path, which the model file carries."""
+
+from typing import Literal
+
+import msgspec
+
+FeatureSet = Literal["relief", "roughness", "fft", "fractal"]
+
+
+class Pipeline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    features: FeatureSet = "relief"
+    lamps: Literal[1, 2] = 1
+    #: The `fft` set averages the magnitudes from the first of these harmonics to the second, inclusive.
+    fft_window: tuple[int, int] = (1, 40)

@@ -1,0 +1,1 @@
+"""The station: cameras, triggers, lamps, MQTT, records, model slots and its page."""

@@ -1,0 +1,1 @@
+"""The trainer: data sets, ordinal learners, export, reports, rating and the simulator."""

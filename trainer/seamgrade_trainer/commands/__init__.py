@@ -1,0 +1,1 @@
+"""Subcommands. Each imports only click until it runs, so that `--help` stays quick."""
