@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from seamgrade.vision.settings import Pipeline
+from seamgrade.vision.settings import Familiar, Pipeline
 
 FORMAT_VERSION = 1
 
@@ -42,6 +42,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     #: Scores from the first value up to the second are borderline.
     borderline: tuple[float, float]
     pipeline: Pipeline
+    familiar: Familiar
     training: Training
     validation: Validation
     #: SHA-256 of each other member of the file.

@@ -12,3 +12,10 @@ class Pipeline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     lamps: Literal[1, 2] = 1
     #: The `fft` set averages the magnitudes from the first of these harmonics to the second, inclusive.
     fft_window: tuple[int, int] = (1, 40)
+
+
+class Familiar(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The range of each trait of cloth and picture that the training set vouches for."""
+
+    low: list[float]
+    high: list[float]

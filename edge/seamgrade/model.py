@@ -1,0 +1,78 @@
+"""A trained model: frame in, result out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from seamgrade.arrays import Floats, Frame
+from seamgrade.errors import FrameError, ModelError
+from seamgrade.head import Head
+from seamgrade.manifest import Manifest
+from seamgrade.result import Result, ungraded
+from seamgrade.vision.familiarity import objection
+from seamgrade.vision.features import measure, worst_column
+from seamgrade.vision.observation import Observation, observe
+from seamgrade.vision.settings import Pipeline
+from seamgrade.vision.straighten import Straightened
+
+#: A straightened seam to its features (1, d), score (1,) and grade (1,).
+Engine = Callable[[Straightened], tuple[Floats, Floats, Floats]]
+
+
+def numpy_engine(pipeline: Pipeline, head: Head) -> Engine:
+    def run(straightened: Straightened) -> tuple[Floats, Floats, Floats]:
+        features = measure(straightened, pipeline).reshape(1, -1)
+        score = head.score(features)
+        return features, score, head.grade(score)
+
+    return run
+
+
+def plain_number(grade: float) -> float:
+    """3 for 3.0, so that whole grades are written without a decimal point."""
+    return int(grade) if grade == int(grade) else float(grade)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Made by `load_model`. Safe to share between threads."""
+
+    id: str
+    manifest: Manifest
+    head: Head
+    engine: Engine
+
+    def grade(self, frame: Frame, frame_b: Frame | None = None) -> Result:
+        """Grade a uint8 grey or BGR frame; `frame_b` is the same seam under the opposite lamp."""
+        return self.judge(self.observe(frame, frame_b))
+
+    def observe(self, frame: Frame, frame_b: Frame | None = None) -> Observation:
+        """The first half of `grade`, for callers that also draw what was seen."""
+        if self.manifest.pipeline.lamps == 2 and frame_b is None:
+            raise FrameError("this model needs two frames, one under each lamp, and was given one")
+        if self.manifest.pipeline.lamps == 1 and frame_b is not None:
+            raise FrameError("this model was trained with one lamp, and was given two frames")
+        return observe(frame, frame_b)
+
+    def judge(self, seen: Observation) -> Result:
+        """The second half of `grade`."""
+        if seen.view is None:
+            return ungraded(seen.reason or "no_seam", self.id)
+        manifest = self.manifest
+        _, scores, grades = self.engine(seen.view.straightened)
+        score, grade = float(scores[0]), plain_number(grades[0])
+        if not math.isfinite(score):
+            raise ModelError(f"model {self.id} gave a score that is not a finite number")
+        if reason := objection(manifest.familiar, seen.view.traits):
+            shown = score if reason == "unfamiliar" else None
+            return Result(verdict="ungraded", reason=reason, score=shown, model=self.id)
+        worst_x, worst_y = seen.view.place(worst_column(seen.view.straightened))
+        return Result(
+            verdict="pass" if grade >= manifest.pass_grade else "fail",
+            grade=grade,
+            score=score,
+            borderline=manifest.borderline[0] <= score < manifest.borderline[1],
+            model=self.id,
+            worst_x=round(worst_x, 3),
+            worst_y=round(worst_y, 3),
+        )

@@ -1,0 +1,19 @@
+"""The model's graph under ONNX Runtime."""
+
+from seamgrade.arrays import Floats
+from seamgrade.model import Engine
+from seamgrade.vision.straighten import Straightened
+
+
+def onnx_engine(graph: bytes) -> Engine:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Spare threads spin between frames, which heats a Pi.
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def run(straightened: Straightened) -> tuple[Floats, Floats, Floats]:
+        features, score, grade = session.run(None, straightened._asdict())
+        return features, score, grade
+
+    return run
