@@ -47,13 +47,17 @@ class Head:
 
     def grade(self, score: Floats) -> Floats:
         """(n,) the grade nearest to each score; a tie goes to the worse one."""
-        steps = (score.reshape(-1, 1) > self._midpoints).astype(np.float64).sum(axis=1)
-        grade: Floats = np.take(self.grades, steps.astype(np.int64))
+        above = (score.reshape(-1, 1) > self._edges).astype(np.float64)
+        grade: Floats = (above[:, :-1] - above[:, 1:]) @ self.grades
         return grade
 
     @cached_property
     def _midpoints(self) -> Floats:
         return (self.grades[1:] + self.grades[:-1]) / 2
+
+    @cached_property
+    def _edges(self) -> Floats:
+        return np.concatenate([[-np.inf], self._midpoints, [np.inf]])
 
     @cached_property
     def _scale(self) -> tuple[float, float, Floats]:

@@ -88,8 +88,6 @@ class _Traced(NDArrayOperatorsMixin):
         if function is np.concatenate:
             joined = np.concatenate([_value(item) for item in args[0]], **kwargs)
             return self._recorder.node("Concat", args[0], joined, axis=kwargs.get("axis", 0))
-        if function is np.take:
-            return self._recorder.node("Gather", args, np.take(*map(_value, args)))
         return NotImplemented
 
     def __getitem__(self, index: slice | tuple[slice, ...]) -> "_Traced":
