@@ -1,0 +1,1 @@
+"""What the station page, the rating page and the reports share."""

@@ -1,0 +1,36 @@
+"""Where a page listens. Free of Flask, so that a station can take its port before it loads any."""
+
+import ipaddress
+import os
+import socket
+
+from seamgrade.errors import SeamgradeError
+
+SHORTEST_TOKEN = 16
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def listen(host: str, port: int, token: str | None) -> socket.socket:
+    """A listening socket. Port 0 takes any free port."""
+    if token is None and not is_loopback(host):
+        raise SeamgradeError(f"a page on {host} can be reached from other machines, so it needs a token")
+    if token is not None and len(token) < SHORTEST_TOKEN:
+        raise SeamgradeError(f"the page's token must have at least {SHORTEST_TOKEN} characters")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise SeamgradeError(f"cannot serve the page on {host}, port {port}: {cause}") from error
+
+
+def page_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

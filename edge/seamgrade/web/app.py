@@ -1,0 +1,39 @@
+"""The Flask app that every page starts from."""
+
+from flask import Blueprint, Flask, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.web.filters import FILTERS
+from seamgrade.web.guard import guard
+
+
+def make_app(package: str, token: str | None = None, max_body_bytes: int = 64 * 1024) -> Flask:
+    """A guarded app that uses the `templates` and `static` folders of `package`, beside the shared ones."""
+    app = Flask(package)
+    app.config["MAX_CONTENT_LENGTH"] = max_body_bytes
+    app.jinja_env.filters.update(FILTERS)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.register_blueprint(
+        Blueprint(
+            "shared", __name__, template_folder="templates", static_folder="static", static_url_path="/shared"
+        )
+    )
+    guard(app, token)
+
+    @app.errorhandler(SeamgradeError)
+    def explain_bad_input(error: SeamgradeError) -> ResponseReturnValue:
+        return _refusal("That could not be done", str(error), 400)
+
+    @app.errorhandler(HTTPException)
+    def explain_status(error: HTTPException) -> ResponseReturnValue:
+        return _refusal(error.name, error.description or "", error.code or 500)
+
+    return app
+
+
+def _refusal(heading: str, message: str, status: int) -> ResponseReturnValue:
+    if request.is_json or request.accept_mimetypes.best == "application/json":
+        return jsonify(error=message), status
+    return render_template("refusal.html", heading=heading, message=message), status
