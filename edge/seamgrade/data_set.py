@@ -1,0 +1,1 @@
+LABELS_NAME = "labels.csv"
