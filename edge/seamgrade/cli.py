@@ -1,28 +1,55 @@
 """The `seamgrade` command. Each package registers its subcommands as entry points."""
 
-from importlib.metadata import distribution
+import os
+from functools import cache
+from importlib.metadata import EntryPoints, distribution
 
 import click
 
-from seamgrade.errors import SeamgradeError
+from seamgrade.errors import SeamgradeError, needs_extra
+from seamgrade.terminal import printable
+
+_EXTRA_OF_MODULE = {"onnxruntime": "onnx"} | dict.fromkeys(
+    ["amqtt", "filelock", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "threadpoolctl"], "train"
+)
+
+
+@cache
+def _entry_points() -> EntryPoints:
+    return distribution("seamgrade").entry_points.select(group="seamgrade.commands")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(distribution("seamgrade").entry_points.select(group="seamgrade.commands").names)
+        return sorted(_entry_points().names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        found = distribution("seamgrade").entry_points.select(group="seamgrade.commands", name=cmd_name)
-        return next((entry.load() for entry in found), None)
+        return next((entry.load() for entry in _entry_points().select(name=cmd_name)), None)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `seamgrade export | head` expects
         except SeamgradeError as error:
-            raise click.ClickException(str(error)) from error
+            message = str(error)
+        except OSError as error:
+            message = (
+                f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+            )
+        except MemoryError:
+            message = "out of memory"
+        except ModuleNotFoundError as error:
+            if (extra := _EXTRA_OF_MODULE.get(str(error.name).partition(".")[0])) is None:
+                raise
+            message = f"{error.name} is not installed. This {needs_extra(extra)}"
+        raise click.ClickException(printable(message))
 
 
-@click.group(cls=_Commands)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="seamgrade")
 def main() -> None:
-    """Grade seam pucker with a camera."""
+    """Grade seam pucker with a camera. New here? Try `seamgrade demo`."""
+    # The matrices are small and whole pictures are spread over the cores, so BLAS threads would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")

@@ -11,3 +11,8 @@ class FrameError(SeamgradeError, ValueError):
 
 class ModelError(SeamgradeError):
     """A model file that cannot be used."""
+
+
+def needs_extra(extra: str) -> str:
+    """The end of a sentence about something that the base install cannot do."""
+    return f"needs the '{extra}' extra: in the seamgrade folder, run pip install \".[{extra}]\""

@@ -1,17 +1,32 @@
-"""Writing a file so that it is either whole or absent."""
+"""Reading a file within a limit, and writing one so that it is either whole or absent."""
 
 import os
-import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from seamgrade.errors import SeamgradeError
+
+
+def read_limited(path: Path, limit_mb: int, error: type[SeamgradeError] = SeamgradeError) -> bytes:
+    """The content of an ordinary file, or `error`. Pipes and devices, which may never end, are refused."""
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):
+            raise error(f"{path}: not a file")
+        if found.st_size > limit_mb * 1e6:
+            raise error(f"{path}: larger than the limit of {limit_mb} MB")
+        return path.read_bytes()
+    except OSError as cause:
+        raise error(f"{path}: {cause.strerror}") from cause
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path`, durably, once the block ends without error."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with partial.open("xb") as file:
             yield file

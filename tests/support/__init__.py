@@ -46,7 +46,8 @@ def need_program(*names):
     for name in names:
         if path := shutil.which(name, path=search):
             return path
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{names[0]} is not installed")
+    outcome = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    raise outcome.Exception(f"{names[0]} is not installed")
 
 
 def _environment(extra):

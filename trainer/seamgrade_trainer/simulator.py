@@ -76,7 +76,7 @@ def photograph(seam: Seam, rig: Rig = DEFAULT_RIG, lamp: Lamp = "a", shot: int =
     shading = cv2.remap(_shading(_relief(seam.grade, folds), lamp), *cells, cv2.INTER_CUBIC, borderMode=1)
     light = np.maximum(shading, 0) * _albedo(seam, along, across, yarn) * rig.brightness
     if rig.defocus_px:
-        light = cv2.GaussianBlur(light, (0, 0), rig.defocus_px)
+        light = np.asarray(cv2.GaussianBlur(light, (0, 0), rig.defocus_px), np.float32)
     sensor = np.random.default_rng([seam.seed, 3, shot, ord(lamp)])
     levels = 255 * light ** (1 / 2.2) + 1.2 * sensor.standard_normal(light.shape, np.float32)
     return np.asarray(levels.round().clip(0, 255), np.uint8)
@@ -98,7 +98,7 @@ def write_data_set(
     """
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
-    lit: tuple[Lamp, ...] = ("a", "b")[:lamps]
+    lit: list[Lamp] = ["a", "b"] if lamps == 2 else ["a"]
     grade_columns = [f"rater_{number + 1}" for number in range(raters)] or ["grade"]
     rows: list[list[object]] = [[*("image", "image_b")[:lamps], "specimen", "fabric", *grade_columns]]
     for index in range(count):

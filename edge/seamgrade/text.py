@@ -1,0 +1,19 @@
+"""The text of a file that a person saved."""
+
+from pathlib import Path
+
+import charset_normalizer
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.files import read_limited
+
+# What editors and spreadsheets write. Given more to choose from, the library misjudges short files.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    content = read_limited(path, limit_mb)
+    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
+    if text is None:
+        raise SeamgradeError(f"{path}: not text in a known encoding; save it as UTF-8")
+    return str(text)
