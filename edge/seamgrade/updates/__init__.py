@@ -1,0 +1,1 @@
+"""What technicians and stations say to each other about models."""

@@ -1,0 +1,1 @@
+"""The models that a station holds: updates, recipes, shadows, and going back."""

@@ -1,0 +1,232 @@
+"""The station's way to its models. Calls return at once; one worker thread checks and writes."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from seamgrade.names import MAX_RECIPE_LETTERS
+from seamgrade.result import Result
+from seamgrade.terminal import printable
+from seamgrade.updates.keys import read_trusted_keys
+from seamgrade.updates.report import Refusal, Report
+from seamgrade.updates.signed import Refused, Update, open_update, update_id
+from seamgrade.vision.observation import Observation
+from seamgrade_station.models.drop_folder import DropFolder
+from seamgrade_station.models.holdings import Active, Holdings, Misfit
+from seamgrade_station.models.keeper import Keeper
+from seamgrade_station.models.scanner import Scanner
+from seamgrade_station.models.settings import ScannerSettings, UpdateSettings
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.5
+#: A new model has proved itself once it grades a seam this long after it took over.
+TRIAL_S = 300
+REFUSALS_KEPT, SHADOW_BACKLOG = 20, 16
+
+
+class Models:
+    def __init__(
+        self,
+        *,
+        station: str,
+        state_dir: Path,
+        configured: Path | None,
+        updates: UpdateSettings,
+        scanner: ScannerSettings | None,
+        misfit: Misfit,
+    ) -> None:
+        self._station = station
+        self._trusted = read_trusted_keys(updates.trusted_keys)
+        self._holdings = Holdings(state_dir, configured, misfit)
+        self._keeper = Keeper(self._holdings, state_dir)
+        self._keeper.begin_run()
+        self._drop_folder = DropFolder(updates.drop_folder or state_dir / "drop", self._take_file)
+        self._scanner = (
+            Scanner(scanner.device, lambda code: self.select(code, "barcode")) if scanner else None
+        )
+        self.current = self._holdings.active()
+        self._report, self._live_since, self._proven = self._keeper.report(), time.monotonic(), False
+        self._change_listeners: list[Callable[[], None]] = []
+        self._report_listeners: list[Callable[[], None]] = []
+        # Work for the worker. Each kind is bounded, however long the disk stalls.
+        self._lock, self._wake = threading.Lock(), threading.Event()
+        self._selection: tuple[str, str] | None = None
+        self._fault: tuple[Active, str] | None = None
+        self._updates: dict[str, tuple[Update, bool]] = {}
+        self._for_shadow: deque[tuple[Active, Observation, Result]] = deque(maxlen=SHADOW_BACKLOG)
+        self._refusals: deque[Refusal] = deque(maxlen=REFUSALS_KEPT)
+        self._closing = False
+        self._worker = threading.Thread(target=self._work, name="models", daemon=True)
+
+    def start(self) -> None:
+        self._worker.start()
+        if self._scanner:
+            self._scanner.start()
+
+    def close(self, timeout_s: float = 3) -> None:
+        if self._scanner:
+            self._scanner.close()
+        self._closing = True
+        self._wake.set()
+        if self._worker.ident is None:
+            self._worker.start()
+        self._worker.join(timeout_s)
+
+    def on_change(self, callback: Callable[[], None]) -> None:
+        self._change_listeners.append(callback)
+
+    def on_report(self, callback: Callable[[], None]) -> None:
+        self._report_listeners.append(callback)
+
+    def report(self) -> Report:
+        return self._report
+
+    def graded(self, active: Active, seen: Observation, result: Result) -> None:
+        if seen.view is None or active is not self.current:
+            return
+        self._proven = time.monotonic() - self._live_since > TRIAL_S
+        if active.shadow:
+            self._for_shadow.append((active, seen, result))
+            self._wake.set()
+
+    def failed(self, active: Active, error: BaseException) -> None:
+        with self._lock:
+            if active.model is not self.current.model:
+                return
+            self._fault = active, _described(error)
+            self.current = Active(active.recipe, reason="switching_model")
+        self._changed()
+
+    def select(self, name: str, source: str) -> None:
+        # One letter more than a recipe may have, so that cutting it never makes the name of one.
+        name = printable(name.strip()[: MAX_RECIPE_LETTERS + 1]) or "(blank)"
+        with self._lock:
+            self._selection = name, source
+            if name != self.current.recipe:
+                self.current = Active(name, reason="switching_model")
+        self._changed()
+
+    def offer(self, message: bytes, *, retained: bool = False) -> None:
+        """Take an update from the network. Only what a trusted key signed for this station is queued."""
+        try:
+            update = self._open(message)
+        except Refused as refusal:
+            self._refuse(update_id(message), refusal)
+        else:
+            with self._lock:
+                self._updates[update.id] = update, retained
+        self._wake.set()
+
+    def _open(self, message: bytes) -> Update:
+        update = open_update(message, self._trusted)
+        if not update.order.addresses(self._station):
+            raise Refused("wrong_station", f"it is for {', '.join(update.order.stations)[:200]}")
+        return update
+
+    def _refuse(self, update: str, refusal: Refused) -> None:
+        detail = printable(refusal)
+        log.warning("refused update %s (%s): %s", update, refusal.reason, detail)
+        with self._lock:
+            self._refusals.append(Refusal(update=update, reason=refusal.reason, detail=detail))
+
+    def _changed(self) -> None:
+        self._wake.set()
+        for listener in self._change_listeners:
+            listener()
+
+    def _work(self) -> None:
+        next_tick, closing = 0.0, False
+        while not closing:
+            self._wake.wait(TICK_S)
+            self._wake.clear()
+            closing, ticking = self._closing, time.monotonic() >= next_tick
+            if ticking:
+                next_tick = time.monotonic() + TICK_S
+            try:
+                self._do_what_waits(ticking and not closing)
+            except Exception:  # Without this thread the station could never be updated again.
+                log.exception("looking after the models failed")
+        self._keeper.end_run()
+
+    def _do_what_waits(self, ticking: bool) -> None:
+        with self._lock:
+            fault, selection, updates = self._fault, self._selection, self._updates
+            self._fault, self._selection, self._updates = None, None, {}
+        comparing = bool(self._for_shadow) and not (fault or selection or updates)
+        while self._for_shadow:
+            self._compare(*self._for_shadow.popleft())
+        if self._proven and not (fault or selection):
+            self._keeper.end_trial()
+        if fault:
+            self._back_out(*fault)
+        if selection:
+            self._keeper.select(*selection)
+        self._switch()
+        for update, retained in updates.values():
+            self._take_message(update, retained)
+        if ticking:
+            self._drop_folder.look()
+            self._keeper.save_if_due()
+        if ticking or not comparing:
+            self._renew_report()
+
+    def _back_out(self, active: Active, why: str) -> None:
+        name = active.recipe or ""
+        if active.model and [held.id for held in self._holdings.lineage(name)[:1]] == [active.model.id]:
+            self._keeper.back_out(name, why)
+
+    def _take_message(self, update: Update, retained: bool) -> None:
+        try:
+            self._keeper.carry_out(update)
+        except Refused as refusal:
+            # The broker repeats the last update at every reconnection.
+            if not (retained and refusal.reason == "replayed"):
+                self._refuse(update.id, refusal)
+        self._switch()
+
+    def _take_file(self, message: bytes) -> None:
+        try:
+            self._keeper.carry_out(self._open(message))
+        except Refused as refusal:
+            self._refuse(update_id(message), refusal)
+            raise
+        self._switch()
+
+    def _compare(self, active: Active, seen: Observation, live: Result) -> None:
+        shadow = active.shadow
+        if shadow and active is self.current:
+            try:
+                self._keeper.count(live, shadow.judge(seen))
+            except Exception as error:  # noqa: BLE001 - nothing that a shadow does may reach the live model
+                self._keeper.drop_shadow(shadow.manifest.name, shadow, _described(error))
+                self._switch()
+
+    def _switch(self) -> None:
+        """The loop reads `current` once a frame, so this falls between two frames."""
+        active = self._holdings.active()
+        with self._lock:
+            if self._selection or self._fault or active == self.current:
+                return
+            if active.model is not self.current.model:
+                self._live_since, self._proven = time.monotonic(), False
+            self.current = active
+        self._changed()
+
+    def _renew_report(self) -> None:
+        with self._lock:
+            refusals = list(self._refusals)
+        report = msgspec.structs.replace(self._keeper.report(), refusals=refusals)
+        if report != self._report:
+            self._report = report
+            for listener in self._report_listeners:
+                listener()
+
+
+def _described(error: BaseException) -> str:
+    return printable(f"{type(error).__name__}: {error}"[:200])
