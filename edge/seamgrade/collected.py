@@ -7,10 +7,9 @@ import msgspec
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.manifest import CameraSettings
+from seamgrade.versioned import decode_versioned
 
-LABELS = "labels.csv"
 CAMERA = "camera.json"
-COLUMNS = ("image", "image_b", "specimen", "fabric")
 
 
 class _CameraFile(msgspec.Struct):
@@ -26,10 +25,8 @@ def read_camera(folder: Path) -> CameraSettings:
     """The settings that a data set was collected with; none if it did not come from a station."""
     path = folder / CAMERA
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_CameraFile).camera
+        return decode_versioned(path.read_bytes(), _CameraFile).camera
     except FileNotFoundError:
         return {}
     except msgspec.DecodeError as error:
-        raise SeamgradeError(
-            f"{path}: damaged, or from a newer seamgrade ({error}); download the data set again"
-        ) from error
+        raise SeamgradeError(f"{path}: {error}") from error
