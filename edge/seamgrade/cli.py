@@ -10,7 +10,8 @@ from seamgrade.errors import SeamgradeError, needs_extra
 from seamgrade.terminal import printable
 
 _EXTRA_OF_MODULE = {"onnxruntime": "onnx"} | dict.fromkeys(
-    ["amqtt", "filelock", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "threadpoolctl"], "train"
+    ["amqtt", "filelock", "joblib", "matplotlib", "onnx", "scipy", "segno", "sklearn", "threadpoolctl"],
+    "train",
 )
 
 

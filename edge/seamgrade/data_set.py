@@ -9,6 +9,8 @@ from pathlib import Path
 
 from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
+from seamgrade.grade_folders import folder_grade
+from seamgrade.names import folded
 from seamgrade.picture_paths import PICTURE_SUFFIXES, PictureFinder, list_pictures
 from seamgrade.pictures import PictureError, read_picture
 from seamgrade.tables import TABLE_SUFFIXES, Row, Table, read_table
@@ -16,13 +18,8 @@ from seamgrade.tables import TABLE_SUFFIXES, Row, Table, read_table
 LABELS_NAME = "labels.csv"
 #: Written by `seamgrade label`, apart from labels.csv, which each download from a station replaces.
 RATINGS_NAME = "ratings.csv"
+RATINGS_FORMAT = 1
 
-# Only words that mean a grade: folders such as `fabric-1` or `day 2` must not be taken for labels.
-_GRADE_FOLDER = re.compile(
-    r"(?:grade|level|class|rating|score|ss|g|l|grau|grado|n[ií]vel|niveau|note|stufe)?[\s_-]*"
-    r"(\d{1,2}(?:[.,]\d+)?)(?:[\s_(-]\D*)?",
-    re.IGNORECASE,
-)
 _RATER_COLUMN = re.compile(r"rater(?:[\s_-]|(?=\d))(.+)", re.IGNORECASE)
 
 
@@ -53,20 +50,21 @@ class Sample:
 def read_data(path: Path, *, graded: bool = True) -> list[Sample]:
     """A table, a folder that holds one, or a folder per grade. Some samples may have no grade yet.
 
-    Unless `graded`, none need have one, any folder of pictures will do, and its ratings are not looked at.
+    The ratings that `seamgrade label` left in the same folder count too. Unless `graded`, they are not
+    looked at, no sample need have a grade, and any folder of pictures will do.
     """
-    path = _table_in(path, RATINGS_NAME, LABELS_NAME) if graded else _table_in(path, LABELS_NAME)
-    if path.is_dir():
-        pictures = _pictures_in(path)
-        if not graded and any(_folder_grade(path, picture) is None for picture in pictures):
-            return [Sample(picture, origin=str(picture)) for picture in pictures]
-        return [_graded_by_folder(path, picture) for picture in pictures]
-    if path.suffix.lower() in PICTURE_SUFFIXES:
-        raise SeamgradeError(f"{path}: one picture is not a data set; give a table or a folder")
-    samples = _graded_by_table(path)
-    _check_pictures(samples)
+    path = _table_in(path)
+    ratings = (path if path.is_dir() else path.parent) / RATINGS_NAME
+    rated = graded and ratings.is_file()
+    samples = _from_folder(path, need_grades=graded and not rated) if path.is_dir() else _from_table(path)
+    if rated:
+        samples = _with_ratings(samples, ratings)
+    samples = [_with_median(sample) for sample in samples]
     if graded and all(sample.grade is None for sample in samples):
-        raise SeamgradeError(f"{path}: no grades; fill in a column 'grade', or 'rater_1', 'rater_2', ...")
+        raise SeamgradeError(
+            f"{path}: no grades; fill in a column 'grade', or 'rater_1', 'rater_2', ...,"
+            " or rate the pictures with `seamgrade label`"
+        )
     return samples
 
 
@@ -76,7 +74,7 @@ def read_input(path: Path, *, pairs: bool = False) -> list[Sample]:
     With `pairs`, a folder's labels.csv says which pictures belong together; without, `image_b` is left out.
     """
     if pairs:
-        path = _table_in(path, LABELS_NAME)
+        path = _table_in(path)
     if path.is_dir():
         return [Sample(picture) for picture in _pictures_in(path)]
     if path.suffix.lower() not in TABLE_SUFFIXES:
@@ -85,8 +83,23 @@ def read_input(path: Path, *, pairs: bool = False) -> list[Sample]:
     return [sample if pairs else replace(sample, image_b=None) for sample in samples]
 
 
-def _table_in(path: Path, *names: str) -> Path:
-    return next((path / name for name in names if (path / name).is_file()), path)
+def rater_columns(table: Table) -> dict[str, str]:
+    """Each rater's name, and the column that holds their ratings."""
+    return {match[1]: name for name in table.header if (match := _RATER_COLUMN.fullmatch(name))}
+
+
+def read_ratings_table(path: Path) -> Table:
+    """A table that `seamgrade label` wrote."""
+    table = read_table(path)
+    if (newest := max((row.number("format") or 0 for row in table.rows), default=0)) > RATINGS_FORMAT:
+        raise SeamgradeError(
+            f"{path}: format {newest:g} is newer than this seamgrade reads ({RATINGS_FORMAT}); upgrade it"
+        )
+    return table
+
+
+def _table_in(path: Path) -> Path:
+    return path / LABELS_NAME if (path / LABELS_NAME).is_file() else path
 
 
 def _pictures_in(folder: Path) -> list[Path]:
@@ -95,49 +108,75 @@ def _pictures_in(folder: Path) -> list[Path]:
     return pictures
 
 
-def _folder_grade(folder: Path, picture: Path) -> float | None:
-    top, *below = picture.relative_to(folder).parts
-    match = below and _GRADE_FOLDER.fullmatch(top.strip())
-    return float(match[1].replace(",", ".")) if match else None
-
-
-def _graded_by_folder(folder: Path, picture: Path) -> Sample:
-    if (grade := _folder_grade(folder, picture)) is None:
+def _from_folder(folder: Path, need_grades: bool) -> list[Sample]:
+    grades = {picture: folder_grade(folder, picture) for picture in _pictures_in(folder)}
+    stray = next((picture for picture, grade in grades.items() if grade is None), None)
+    if stray and need_grades:
         raise SeamgradeError(
-            f"{picture}: not in a folder named for its grade, such as '3', 'level_3' or 'Grade 3.5';"
-            " move it, or give a table of grades"
+            f"{stray}: not in a folder named for its grade, such as '3', 'level_3' or 'Grade 3.5';"
+            " move it, give a table of grades, or rate the pictures with `seamgrade label`"
         )
-    return Sample(picture, grade=grade, origin=str(picture))
+    return [
+        Sample(picture, grade=None if stray else grade, origin=str(picture))
+        for picture, grade in grades.items()
+    ]
 
 
-def _graded_by_table(path: Path) -> list[Sample]:
-    table, samples = read_table(path), []
-    raters = {match[1]: name for name in table.header if (match := _RATER_COLUMN.fullmatch(name))}
-    for sample, row in _listed(path, table):
-        ratings = {
-            rater: rating for rater, name in raters.items() if (rating := row.number(name)) is not None
-        }
-        if (grade := row.number("grade")) is None and ratings:
-            grade = statistics.median_low(ratings.values())
-        samples.append(replace(sample, grade=grade, ratings=ratings))
+def _from_table(path: Path) -> list[Sample]:
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        raise SeamgradeError(f"{path}: one picture is not a data set; give a table or a folder")
+    table = read_table(path)
+    raters = rater_columns(table)
+    samples = [
+        replace(sample, grade=row.number("grade"), ratings=_ratings(row, raters))
+        for sample, row in _listed(path, table)
+    ]
+    _check_pictures(samples)
     return samples
+
+
+def _ratings(row: Row, raters: dict[str, str]) -> dict[str, float]:
+    return {rater: rating for rater, column in raters.items() if (rating := row.number(column)) is not None}
+
+
+def _with_ratings(samples: list[Sample], path: Path) -> list[Sample]:
+    table, finder = read_ratings_table(path), PictureFinder(path.parent)
+    raters = rater_columns(table)
+    given = {os.path.realpath(finder.find(row.text("image"))): _ratings(row, raters) for row in table.rows}
+    return [
+        replace(sample, ratings=sample.ratings | given.get(os.path.realpath(sample.image), {}))
+        for sample in samples
+    ]
+
+
+def _with_median(sample: Sample) -> Sample:
+    if sample.grade is None and sample.ratings:
+        return replace(sample, grade=statistics.median_low(sample.ratings.values()))
+    return sample
 
 
 def _listed(path: Path, table: Table) -> Iterator[tuple[Sample, Row]]:
     if not table.rows:
         raise SeamgradeError(f"{path}: lists no pictures")
     finder = PictureFinder(path.parent)
-    for row in table.rows:
+    fabrics, specimens = (_one_spelling(table, column) for column in ("fabric", "specimen"))
+    for row, fabric, specimen in zip(table.rows, fabrics, specimens, strict=True):
         if not (image := row.text("image")):
             raise SeamgradeError(f"{row.origin}: the image cell is empty")
         sample = Sample(
             finder.find(image),
             finder.find(image_b) if (image_b := row.text("image_b")) else None,
-            fabric=row.text("fabric") or None,
-            specimen=row.text("specimen") or None,
+            fabric=fabric,
+            specimen=specimen,
             origin=row.origin,
         )
         yield sample, row
+
+
+def _one_spelling(table: Table, column: str) -> list[str | None]:
+    """Each row's name as it was first spelt: `S1` and `s1` must not land on both sides of a split."""
+    first: dict[str, str] = {}
+    return [first.setdefault(folded(name := row.text(column)), name) or None for row in table.rows]
 
 
 def _check_pictures(samples: list[Sample]) -> None:

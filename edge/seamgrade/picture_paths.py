@@ -2,8 +2,9 @@
 
 import os
 import re
-import unicodedata
 from pathlib import Path, PureWindowsPath
+
+from seamgrade.names import folded
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".bmp"}
@@ -36,10 +37,6 @@ def _natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 class PictureFinder:
     """Follows the paths in a table that may have been written on Windows or a Mac."""
 
@@ -64,7 +61,7 @@ class PictureFinder:
         """Walk down `parts`, minding neither letter case nor how an accent is encoded."""
         path = self._folder
         for part in parts:
-            names = [part] if os.path.exists(path / part) else self._listing(path).get(_folded(part), [])  # noqa: PTH110
+            names = [part] if os.path.exists(path / part) else self._listing(path).get(folded(part), [])  # noqa: PTH110
             if len(names) != 1:
                 return None
             path /= names[0]
@@ -74,5 +71,5 @@ class PictureFinder:
         if folder not in self._listings:
             listing = self._listings[folder] = {}
             for child in folder.glob("*"):
-                listing.setdefault(_folded(child.name), []).append(child.name)
+                listing.setdefault(folded(child.name), []).append(child.name)
         return self._listings[folder]

@@ -1,6 +1,7 @@
 """Picture files to grey frames. Training and grading both read through here."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -23,7 +24,11 @@ MAX_MEGAPIXELS = 80
 _ENOUGH_LONG_PX, _ENOUGH_SHORT_PX = 1000, 300
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
-_JPEG_DAMAGE = ("Corrupt JPEG data", "Premature end")
+# Stray bytes before a table or a frame header are harmless; among the pixels they mean garbled data.
+_JPEG_DAMAGE = re.compile(
+    r"Premature end|Corrupt JPEG data(?!.* extraneous bytes before marker 0x([ce]|d[bd]))"
+)
+_JPEG_FILLING = 128
 _EXIF_ORIENTATION = 0x0112
 #: For each EXIF orientation: whether to swap the axes, then the step down and the step across.
 _UPRIGHTING = {
@@ -87,15 +92,23 @@ def _decode(picture: ImageFile.ImageFile, content: bytes) -> Frame:
     ):
         reduction *= 2
     if picture.format in {"JPEG", "MPO"}:
-        # Pillow and OpenCV fill the missing part of a JPEG with grey. This decoder says that it is missing.
-        width, height = (-(-side // reduction) for side in picture.size)
-        try:
-            frame = simplejpeg.decode_jpeg(content, "GRAY", min_height=height, min_width=width)
-            return np.asarray(frame[..., 0], np.uint8)
-        except ValueError as error:  # it also objects to harmless quirks of some cameras
-            if str(error).startswith(_JPEG_DAMAGE):
-                raise
+        return _decode_jpeg(content, *(-(-side // reduction) for side in picture.size))
     return np.array(_grey(picture, content).reduce(reduction), np.uint8)
+
+
+def _decode_jpeg(content: bytes, width: int, height: int) -> Frame:
+    """Pillow and OpenCV fill the missing part of a JPEG with grey. simplejpeg says that it is missing."""
+    try:
+        frame = simplejpeg.decode_jpeg(content, "GRAY", min_height=height, min_width=width)
+        return np.asarray(frame[..., 0], np.uint8)
+    except ValueError as error:
+        if _JPEG_DAMAGE.match(str(error)):
+            raise
+    # It also stops at the harmless quirks of some cameras. Zeros at the end are a copy that never finished.
+    grey = _open(content.rstrip(b"\0")).convert("L")
+    if (np.asarray(grey)[-1, -8:] == _JPEG_FILLING).all():
+        raise ValueError("its last pixels are missing")
+    return np.array(grey.resize((width, height), Image.Resampling.BOX), np.uint8)
 
 
 def _grey(picture: ImageFile.ImageFile, content: bytes) -> Image.Image:

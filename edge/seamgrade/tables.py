@@ -19,6 +19,8 @@ from seamgrade.text import read_text
 
 MAX_TABLE_MB = 16
 MAX_UNPACKED_MB = 64
+MAX_XML_TAGS = 3_000_000
+MAX_LINE_LETTERS = 100_000
 MAX_ROWS = 100_000
 MAX_COLUMNS = 256
 
@@ -29,7 +31,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt"} | _WORKBOOKS | _OTHER_WORKBOOKS
 _TITLE_ROWS = 30  # how many rows may stand above the header
 _LAST_SHEET_ROW = 1_048_576
 _NO_VALUE = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_NUMBER = re.compile(r"[-+]?\d{1,9}([.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d{1,9}([.,]\d+)?([eE][-+]?0?\d)?")
 
 #: The rows that hold anything, each with its line number.
 _Lines: TypeAlias = Iterator[tuple[int, list[str]]]
@@ -84,6 +86,8 @@ def read_table(path: Path, key: str = "image") -> Table:
 
 def _read_delimited(path: Path, key: str) -> Table | None:
     text = read_text(path, MAX_TABLE_MB)
+    if max(map(len, io.StringIO(text, newline="")), default=0) > MAX_LINE_LETTERS:
+        raise SeamgradeError(f"{path}: a line is longer than the limit of {MAX_LINE_LETTERS:,} characters")
     headers = {mark: _find_header(_text_lines(path, text[:200_000], mark), key) for mark in ",;\t|"}
     delimiter = max(headers, key=lambda mark: len(headers[mark]))
     if not headers[delimiter]:
@@ -104,21 +108,29 @@ def _read_workbook(path: Path, key: str) -> Table | None:
 
     content, tables = io.BytesIO(read_limited(path, MAX_TABLE_MB)), {}
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > MAX_UNPACKED_MB * 1e6:
-            raise SeamgradeError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_MB} MB")
+        _check_unpacked_size(path, zipfile.ZipFile(content))
         with warnings.catch_warnings(action="ignore"):  # about styles and such, which are not read
             for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
                 rows = sheet.iter_rows(max_row=_LAST_SHEET_ROW, max_col=MAX_COLUMNS + 1, values_only=True)
                 lines = _filled(item for item in enumerate(rows, 1) if item[1].count(None) <= MAX_COLUMNS)
                 if sheet.sheet_state == "visible" and (table := _table(path, lines, key)):
                     tables[sheet.title] = table
-    except SeamgradeError:
+    except (SeamgradeError, MemoryError):
         raise
     except Exception as error:  # a damaged workbook raises whatever its zip and XML readers do
         raise SeamgradeError(f"{path}: not a readable workbook ({error})") from error
     if len(tables) > 1:
         raise SeamgradeError(f"{path}: sheets {' and '.join(tables)} each have a column {key!r}; keep one")
     return next(iter(tables.values()), None)
+
+
+def _check_unpacked_size(path: Path, book: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in book.infolist()) > MAX_UNPACKED_MB * 1e6:
+        raise SeamgradeError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_MB} MB")
+    if sum(book.read(part).count(b"<") for part in book.infolist()) > MAX_XML_TAGS:
+        raise SeamgradeError(
+            f"{path}: more than the limit of {MAX_XML_TAGS:,} XML tags; save the table as CSV"
+        )
 
 
 def _filled(rows: Iterable[tuple[int, Sequence[object]]]) -> _Lines:
