@@ -1,0 +1,44 @@
+"""Small JSON files in the state folder, for what must survive a restart."""
+
+import logging
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.files import write_whole
+from seamgrade.versioned import NewerFormat, decode_versioned
+
+log = logging.getLogger(__name__)
+
+
+class Document(msgspec.Struct, frozen=True, kw_only=True):
+    """Every field of a subclass needs a default."""
+
+    format: Literal[1] = 1
+
+
+Value = TypeVar("Value", bound=Document)
+
+
+class Kept(Generic[Value]):
+    """`value` may be set from any thread at no cost; `save` waits for the disk."""
+
+    def __init__(self, path: Path, kind: type[Value]) -> None:
+        self._path = path
+        try:
+            self.value = decode_versioned(path.read_bytes(), kind)
+        except FileNotFoundError:
+            self.value = kind()
+        except NewerFormat as error:
+            raise SeamgradeError(f"{path}: {error}") from error
+        except msgspec.DecodeError as error:
+            log.error("%s is damaged (%s); starting without it", path, error)
+            self.value = kind()
+        self._saved = self.value
+
+    def save(self) -> None:
+        while (value := self.value) != self._saved:
+            write_whole(self._path, msgspec.json.encode(value))
+            self._saved = value

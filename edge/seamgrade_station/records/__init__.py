@@ -1,0 +1,1 @@
+"""Every result, in SQLite, and the pictures worth keeping."""

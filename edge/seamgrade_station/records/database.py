@@ -1,0 +1,151 @@
+"""records.db: the results, and how far they have been sent."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from seamgrade.errors import SeamgradeError
+from seamgrade_station.records.record import Record
+
+FILE_NAME = "records.db"
+FORMAT = 1
+
+COLUMNS = {
+    "seq": "INTEGER PRIMARY KEY",
+    "time": "TEXT NOT NULL",
+    "station": "TEXT NOT NULL",
+    "verdict": "TEXT NOT NULL",
+    "grade": "NUMERIC",
+    "score": "REAL",
+    "borderline": "INTEGER NOT NULL",
+    "reason": "TEXT",
+    "recipe": "TEXT",
+    "model": "TEXT",
+    "order": "TEXT",
+    "bundle": "TEXT",
+    "machine": "TEXT",
+    "trigger": "TEXT",
+    "trigger_id": "TEXT",
+    "image": "TEXT",
+    "worst_x": "REAL",
+    "worst_y": "REAL",
+    "latency_ms": "REAL",
+    "clock_synced": "INTEGER NOT NULL",
+    "boot": "TEXT",
+}
+_NAMES = ", ".join(f'"{name}"' for name in COLUMNS)
+_DEFINITIONS = ", ".join(f'"{name}" {kind}' for name, kind in COLUMNS.items())
+_TABLES = f"""
+CREATE TABLE results ({_DEFINITIONS});
+CREATE INDEX results_by_time ON results (time);
+CREATE INDEX results_by_order ON results ("order") WHERE "order" IS NOT NULL;
+CREATE TABLE ledger (epoch TEXT NOT NULL, sent INTEGER NOT NULL, lost INTEGER NOT NULL);
+PRAGMA user_version = {FORMAT};
+"""
+_INSERT = f"INSERT INTO results ({_NAMES}) VALUES ({', '.join('?' * len(COLUMNS))})"
+_row_of = attrgetter(*COLUMNS)
+
+
+class Damaged(sqlite3.DatabaseError):
+    """SQLite can read the file, but it does not hold what a station wrote."""
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    # The plain error is what a missing table or column gives.
+    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+    return isinstance(error, Damaged) or code in damage
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection = connection
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        if (found := _format(connection)) > FORMAT:
+            raise SeamgradeError(
+                f"{path}: format {found} is newer than this seamgrade reads ({FORMAT}); upgrade seamgrade"
+            )
+        ledger = connection.execute("SELECT epoch, sent, lost FROM ledger").fetchone()
+        if not ledger or [type(value) for value in ledger] != [str, int, int]:
+            raise Damaged("it has lost its epoch")
+        self.epoch: str = ledger[0]
+        #: The last result that the broker is known to have, and how many never reached this file.
+        self.sent: int = ledger[1]
+        self.lost: int = ledger[2]
+
+    @classmethod
+    def create_or_open(cls, state_dir: Path) -> Self:
+        """For the one writer. Raises sqlite3.Error."""
+        state_dir.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(state_dir / FILE_NAME, check_same_thread=False)
+        try:
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            connection.executescript("PRAGMA journal_size_limit = 1000000; PRAGMA wal_autocheckpoint = 250;")
+            if _format(connection) == 0:
+                ledger = f"INSERT INTO ledger VALUES ('{os.urandom(8).hex()}', 0, 0)"
+                connection.executescript(f"BEGIN; {_TABLES} {ledger}; COMMIT")
+            return cls(connection, state_dir / FILE_NAME)
+        except BaseException:
+            connection.close()
+            raise
+
+    @classmethod
+    @contextmanager
+    def read(cls, state_dir: Path) -> Iterator[Self]:
+        """For any number of readers, while the station runs or not."""
+        path = state_dir / FILE_NAME
+        if not path.exists():
+            raise SeamgradeError(f"{path}: no records yet; the station has not run with this state folder")
+        try:
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+                yield cls(connection, path)
+        except sqlite3.Error as error:
+            raise SeamgradeError(f"{path}: {'damaged: ' * is_damage(error)}{error}") from error
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def last_seq(self) -> int:
+        return int(self.connection.execute("SELECT max(seq) FROM results").fetchone()[0] or 0)
+
+    def add(self, records: Sequence[Record], lost: int = 0) -> list[Record]:
+        """Commit these, with `sent` and a count of newly lost results, and return them numbered."""
+        numbered = [
+            replace(record, seq=seq, epoch=self.epoch, id=f"{self.epoch}-{seq}")
+            for seq, record in enumerate(records, self.last_seq() + 1)
+        ]
+        with self.connection:
+            self.connection.executemany(_INSERT, map(_row_of, numbered))
+            self.connection.execute("UPDATE ledger SET sent = ?, lost = ?", (self.sent, self.lost + lost))
+        self.lost += lost
+        return numbered
+
+    def records(
+        self, where: str = "1", parameters: Sequence[object] = (), newest_first: bool = False, limit: int = -1
+    ) -> Iterator[Record]:
+        order = "DESC" if newest_first else "ASC"
+        query = f"SELECT {_NAMES} FROM results WHERE {where} ORDER BY seq {order} LIMIT {limit:d}"
+        for row in self.connection.execute(query, parameters):
+            fields: dict[str, Any] = dict(zip(COLUMNS, row, strict=True))
+            fields.update(borderline=bool(fields["borderline"]), clock_synced=bool(fields["clock_synced"]))
+            yield Record(**fields, epoch=self.epoch, id=f"{self.epoch}-{row[0]}")
+
+
+def set_aside(state_dir: Path) -> Path:
+    """Move a damaged database, with its log, to a folder of its own."""
+    folder = state_dir / f"damaged-{os.urandom(4).hex()}"
+    folder.mkdir()
+    # The database goes last: a log left without it would be taken for the new one's.
+    for path in sorted(state_dir.glob(f"{FILE_NAME}*"), reverse=True):
+        path.rename(folder / path.name)
+    return folder / FILE_NAME
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
