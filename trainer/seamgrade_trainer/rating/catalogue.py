@@ -1,0 +1,88 @@
+"""The pictures to be rated, and how to find one without giving away its name."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from seamgrade.data_set import Sample, read_data
+from seamgrade.errors import SeamgradeError
+from seamgrade.names import folded
+
+
+@dataclass(frozen=True)
+class Item:
+    #: The picture's path as ratings.csv gives it.
+    key: str
+    #: Stands for the picture in a page, where a file or folder name could give its grade away.
+    code: str
+    sample: Sample
+
+    @property
+    def specimen(self) -> str:
+        return self.sample.specimen or self.sample.image.stem
+
+
+class Catalogue:
+    def __init__(self, data: Path) -> None:
+        samples = read_data(data, graded=False)
+        self.folder = data if data.is_dir() else data.parent
+        self._prefix = os.path.join(os.path.abspath(self.folder), "")  # noqa: PTH100, PTH118 (links stay as they are)
+        self.items = [self._item(sample) for sample in samples]
+        self.by_key = {item.key: item for item in self.items}
+        self.by_code = {item.code: item for item in self.items}
+        self.order_for = lru_cache(maxsize=16)(self._shuffled)
+
+    def key_of(self, picture: Path) -> str:
+        """Relative where it can be, so that the folder can be moved."""
+        key = os.path.abspath(picture).removeprefix(self._prefix).replace(os.sep, "/")  # noqa: PTH100
+        return f"./{key}" if key[0].isspace() else key  # a table's cells are read without their margins
+
+    def specimen_called(self, typed: str) -> list[Item]:
+        """The pictures of a specimen, by its name or by the number in it: 7 finds 0007 and S-07."""
+        name = folded(typed).removeprefix("#")
+        found = next(filter(None, (index.get(_without_zeros(name)) for index in self._indexes)), [])
+        found = [item for item in found if folded(item.specimen) == name] or found
+        if not found:
+            raise SeamgradeError(f"There is no specimen “{typed.strip()[:40]}” in this data set.")
+        if len(names := {item.sample.specimen or item.key for item in found}) > 1:
+            spelt = sorted({item.specimen for item in found})
+            raise SeamgradeError(
+                f"“{typed.strip()}” could be any of {len(names)} specimens"
+                + (f", such as {spelt[0]} and {spelt[1]}. Type the whole name." if spelt[1:] else ".")
+                + ("" if spelt[1:] else " List the pictures in a table with a column “specimen”.")
+            )
+        return found
+
+    @cached_property
+    def _indexes(self) -> tuple[dict[str, list[Item]], ...]:
+        by_name, by_number = defaultdict(list), defaultdict(list)
+        for item in self.items:
+            by_name[name := _without_zeros(folded(item.specimen))].append(item)
+            if len(numbers := re.findall(r"\d+", name)) == 1:
+                by_number[numbers[0]].append(item)
+        return by_name, by_number
+
+    def _shuffled(self, rater: str) -> list[Item]:
+        """An order of the rater's own, which a later round's pictures join without upsetting it."""
+        return sorted(self.items, key=lambda item: _digest(f"{rater}/{item.code}"))
+
+    def _item(self, sample: Sample) -> Item:
+        key = self.key_of(sample.image)
+        try:
+            return Item(key, _digest(key), sample)
+        except UnicodeEncodeError as error:
+            raise SeamgradeError(
+                f"{sample.image}: its name cannot be written in a table; rename it"
+            ) from error
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2s(text.encode(), digest_size=10).hexdigest()
+
+
+def _without_zeros(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", name)

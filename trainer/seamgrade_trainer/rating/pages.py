@@ -1,0 +1,156 @@
+"""The rating pages. None of them shows a rater a file name beside a picture, or anyone else's grade."""
+
+from collections import defaultdict
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Flask, Response, abort, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.pictures import PictureError, read_picture
+from seamgrade.web.app import make_app
+from seamgrade.web.filters import number
+from seamgrade.web.thumbnails import thumbnail
+from seamgrade_trainer.rating.book import MAX_NAME_LETTERS, Book, Grades
+from seamgrade_trainer.rating.catalogue import Item
+from seamgrade_trainer.rating.scale import Scale
+
+WIDTHS_PX = {"full": 2000, "small": 640}
+#: Of one grade, when all grades are shown together and when it is shown alone.
+FEW_PICTURES, MANY_PICTURES = 12, 240
+MOST_NAMES_LISTED = 60
+
+
+class _Rating(msgspec.Struct):
+    code: str
+    grade: float | None
+
+
+class _PaperRating(msgspec.Struct):
+    specimen: str
+    grade: str
+
+
+Posted = TypeVar("Posted")
+
+
+def rating_app(book: Book, scale: Scale, token: str | None = None) -> Flask:
+    app, pages = make_app(__package__, token), _Pages(book, scale)
+    app.get("/")(pages.start)
+    app.get("/rate")(pages.rate)
+    app.post("/rate")(pages.save)
+    app.get("/review")(pages.review)
+    app.get("/paper")(pages.paper)
+    app.post("/paper")(pages.save_paper)
+    app.get("/sheet")(pages.sheet)
+    app.get("/pictures/<any(full, small):size>/<code>/<any(a, b):lamp>")(pages.picture)
+    app.jinja_env.globals.update(scale=scale, total=len(book.catalogue.items))
+
+    @app.errorhandler(OSError)
+    def explain_disk(error: OSError) -> ResponseReturnValue:
+        return app.handle_user_exception(SeamgradeError(f"{error.filename or book.path}: {error.strerror}"))
+
+    return app
+
+
+def _posted(kind: type[Posted]) -> Posted:
+    try:
+        return msgspec.json.decode(request.get_data(), type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise SeamgradeError(f"Not a rating: {error}") from error
+
+
+class _Pages:
+    def __init__(self, book: Book, scale: Scale) -> None:
+        self._book, self._catalogue, self._scale = book, book.catalogue, scale
+
+    def start(self) -> str:
+        return render_template(
+            "start.html",
+            name=self._catalogue.folder.resolve().name.encode(errors="replace").decode(),
+            done={rater: self._done(self._book.grades_of(rater)) for rater in self._book.raters()},
+            longest_name=MAX_NAME_LETTERS,
+        )
+
+    def rate(self) -> str:
+        rater = self._rater()
+        chosen = self._item(request.args["code"]) if "code" in request.args else None
+        return render_template("rate.html", rater=rater, state=self._state(rater, chosen))
+
+    def save(self) -> ResponseReturnValue:
+        rater, rating = self._rater(), _posted(_Rating)
+        if rating.grade is not None and rating.grade not in self._scale.keys:
+            raise SeamgradeError(f"{number(rating.grade)} is not on the scale. Load the page again.")
+        self._book.rate(rater, [self._item(rating.code)], rating.grade, "screen")
+        return self._state(rater)
+
+    def review(self) -> str:
+        rater = self._rater()
+        grades, groups = self._book.grades_of(rater), defaultdict(list)
+        for item in self._catalogue.order_for(rater):
+            if item.key in grades:
+                groups[grades[item.key]].append(item)
+        named = {
+            "Cannot tell" if grade is None else f"Grade {number(grade)}": groups[grade]
+            for grade in sorted(groups, key=lambda grade: (grade is None, grade))
+        }
+        only = request.args.get("only")
+        return render_template(
+            "review.html",
+            rater=rater,
+            groups={only: named[only]} if only in named else named,
+            first=max(request.args.get("first", 0, type=int), 0),
+            most=MANY_PICTURES if only in named else FEW_PICTURES,
+            alone=only in named,
+        )
+
+    def paper(self) -> str:
+        rater = self._rater()
+        return render_template("paper.html", rater=rater, left=self._left(rater))
+
+    def save_paper(self) -> ResponseReturnValue:
+        rater, typed = self._rater(), _posted(_PaperRating)
+        items, grade = self._catalogue.specimen_called(typed.specimen), self._scale.grade_called(typed.grade)
+        before = self._book.grades_of(rater).get(items[0].key)
+        self._book.rate(rater, items, grade, "paper")
+        return {"specimen": items[0].specimen, "grade": grade, "before": before, "left": self._left(rater)}
+
+    def sheet(self) -> str:
+        specimens = dict.fromkeys(item.specimen for item in self._catalogue.items)
+        return render_template("sheet.html", specimens=specimens)
+
+    def picture(self, size: str, code: str, lamp: str) -> Response:
+        sample = self._item(code).sample
+        try:
+            frame = read_picture(sample.image if lamp == "a" else sample.image_b or abort(404))
+        except PictureError:
+            abort(404, "This picture cannot be read.")  # its own message holds its name
+        return Response(thumbnail(frame, WIDTHS_PX[size]), mimetype="image/jpeg")
+
+    def _left(self, rater: str) -> dict[str, Any]:
+        grades = self._book.grades_of(rater)
+        names = dict.fromkeys(item.specimen for item in self._catalogue.items if item.key not in grades)
+        return {"count": len(names), "first": list(islice(names, MOST_NAMES_LISTED))}
+
+    def _state(self, rater: str, chosen: Item | None = None) -> dict[str, Any]:
+        """The picture to show, and the one after it to load meanwhile."""
+        grades = self._book.grades_of(rater)
+        waiting = (item for item in self._catalogue.order_for(rater) if item.key not in grades)
+        items = [*filter(None, [chosen]), *islice(waiting, 2)]
+        return {"done": self._done(grades), "next": [self._described(item, grades) for item in items]}
+
+    def _described(self, item: Item, grades: Grades) -> dict[str, Any]:
+        lamps = "ab" if item.sample.image_b else "a"
+        urls = [url_for("picture", size="full", code=item.code, lamp=lamp) for lamp in lamps]
+        return {"code": item.code, "urls": urls} | ({"grade": grades[item.key]} if item.key in grades else {})
+
+    def _done(self, grades: Grades) -> int:
+        return sum(map(self._catalogue.by_key.__contains__, grades))
+
+    def _rater(self) -> str:
+        return self._book.rater_called(request.args.get("rater", ""))
+
+    def _item(self, code: str) -> Item:
+        return self._catalogue.by_code.get(code) or abort(404, "That picture is not in this data set.")
