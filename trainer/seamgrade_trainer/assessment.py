@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from seamgrade.data_set import Sample
 from seamgrade.result import Result
+from seamgrade_trainer.agreement import Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +18,22 @@ class Outcome:
     #: Each rater's grade, by name.
     ratings: dict[str, float] = field(default_factory=dict)
     fabric: str | None = None
+    #: Shared by pictures of one specimen, and by near-duplicates.
+    specimen: str | None = None
     result: Result
+
+    @classmethod
+    def of(cls, sample: Sample, result: Result, specimen: str | None = None) -> "Outcome":
+        assert sample.grade is not None
+        return cls(
+            image=sample.image,
+            image_b=sample.image_b,
+            label=sample.grade,
+            ratings=sample.ratings,
+            fabric=sample.fabric,
+            specimen=specimen or sample.specimen,
+            result=result,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +43,15 @@ class CurvePoint:
     specimens: int
     exact: float
     within_one: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """How some features and method did, on the same folds as the model."""
+
+    name: str
+    exact: Share
+    within_one: Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +66,8 @@ class Assessment:
     #: Why the model is unfit for use, one sentence each. Empty when it is fit.
     objections: list[str]
     notes: list[str] = field(default_factory=list)
+    #: The model's own figures first.
+    comparisons: list[Comparison] = field(default_factory=list)
     curve: list[CurvePoint] = field(default_factory=list)
     #: Pictures whose label is likely to be wrong.
     doubtful: list[Outcome] = field(default_factory=list)

@@ -1,0 +1,72 @@
+"""`seamgrade train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("data", type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "-o",
+    "--output",
+    "model",
+    metavar="MODEL",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model file to write, such as shirt.seam.",
+)
+@click.option(
+    "--features",
+    type=click.Choice(["relief", "roughness", "fft", "fractal"], case_sensitive=False),
+    default="relief",
+    show_default=True,
+    help="The last three are the published sets.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["tuned", "lsoc", "ols", "logistic", "kernel", "auto"], case_sensitive=False),
+    default="tuned",
+    show_default=True,
+    help="`tuned` is LSOC with a penalty and thresholds chosen by leave-one-out; `lsoc` is as published.",
+)
+@click.option("--pass-grade", metavar="G", default=3.0, help="The worst grade that passes.  [default: 3]")
+@click.option("--name", metavar="RECIPE", default="default", show_default=True, help="The style or fabric.")
+@click.option(
+    "--report",
+    metavar="FILE.html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the validation report.  [default: beside the model]",
+)
+@click.option("--no-report", is_flag=True, help="Write the model alone.")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as one JSON object.")
+def train(
+    data: Path, model: Path, report: Path | None, no_report: bool, as_json: bool, **choices: Any
+) -> None:
+    """Learn a model from graded pictures, and say how good it is.
+
+    DATA is a folder with a subfolder for each grade, or a table with the columns `image` and either `grade`
+    or `rater_1`, `rater_2`, ... It may also have `image_b`, `fabric` and `specimen`.
+    """
+    from seamgrade.files import write_whole
+    from seamgrade.terminal import printable
+    from seamgrade_trainer.report import write_report
+    from seamgrade_trainer.training import summary
+    from seamgrade_trainer.training.destinations import check_destination
+    from seamgrade_trainer.training.train import train_model
+    from seamgrade_trainer.training.validation import Choices
+
+    report = report or model.with_suffix(".html")
+    check_destination(model, data)
+    if not no_report:
+        check_destination(report, data, model)
+    content, assessment = train_model(data, Choices(**choices))
+    if not no_report:
+        write_report(assessment, report)
+    write_whole(model, content)
+    click.echo(summary.as_json(assessment) if as_json else summary.as_text(assessment))
+    written = f"Wrote {model} (model {assessment.model_id})" + (
+        "" if no_report else f" and the report {report}"
+    )
+    click.echo(printable(written), err=as_json)

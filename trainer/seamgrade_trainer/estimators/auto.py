@@ -1,0 +1,53 @@
+"""The learner that cross-validation prefers."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import check_cv
+
+from seamgrade.head import Head
+from seamgrade_trainer.estimators.base import OrdinalClassifier, check_number
+from seamgrade_trainer.learning.examples import Examples
+from seamgrade_trainer.learning.folds import Split, shuffled_folds
+from seamgrade_trainer.learning.selection import CANDIDATES, choose
+
+
+class AutoOrdinal(OrdinalClassifier):
+    """Whichever of the OLS, LSOC, logistic and kernel learners has the least cross-validated absolute error.
+
+    Parameters
+    ----------
+    cv : a number of stratified folds, a scikit-learn splitter, or a list of (train, test) rows.
+    random_state : the seed of the folds.
+    classes : the labels, lowest first, if that is not their sorted order.
+
+    Attributes
+    ----------
+    method_ names the choice, and errors_ holds each candidate's mean absolute error, in classes.
+    thresholds_, classes_, and coef_ if the choice is linear.
+    """
+
+    def __init__(
+        self, *, cv: Any = 5, random_state: int | None = 0, classes: ArrayLike | None = None
+    ) -> None:
+        self.cv = cv
+        self.random_state = random_state
+        self.classes = classes
+
+    def _learn(self, examples: Examples) -> Head:
+        self.method_, self.errors_ = choose(CANDIDATES, examples, self._splits(examples))
+        return CANDIDATES[self.method_](examples)
+
+    def _splits(self, examples: Examples) -> list[Split]:
+        if isinstance(self.cv, Integral):
+            check_number("cv", self.cv, 2)
+            return shuffled_folds(examples.labels, None, int(self.cv), self.random_state)
+        # A splitter numbers the rows as they were given, and those without weight have since been dropped.
+        kept = np.insert(
+            np.ones(len(examples.labels), bool), self._dropped - np.arange(len(self._dropped)), False
+        )
+        place = kept.cumsum() - 1
+        splits = check_cv(self.cv).split(place[:, None], examples.ranks[place])
+        return [(place[train][kept[train]], place[test][kept[test]]) for train, test in splits]

@@ -1,0 +1,107 @@
+"""What the estimators share: checking input, and labels in and out."""
+
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from seamgrade.arrays import Floats
+from seamgrade.head import Head
+from seamgrade_trainer.estimators.labels import declared_order, ranked
+from seamgrade_trainer.learning.examples import Examples, classify
+
+
+class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """Subclasses learn from classes numbered 1 to K."""
+
+    classes: ArrayLike | None
+
+    @abstractmethod
+    def _learn(self, examples: Examples) -> Head: ...
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A weight of 3 counts as three copies of the sample, and a weight of 0 as none."""
+        self._keep(self._learn(self._examples(X, y, sample_weight)))
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        features = self._features(X)
+        predicted: NDArray[Any] = self.classes_[classify(self._head, features).astype(int) - 1]
+        return predicted
+
+    def project(self, X: ArrayLike) -> Floats:
+        """(n,) x.b: the place of each sample on the axis that `thresholds_` cut into classes."""
+        features = self._features(X)
+        return self._head.output(features)[:, 0]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy. Unlike scikit-learn's, it takes half grades."""
+        check_consistent_length(X, y, sample_weight)
+        right = self.predict(X) == column_or_1d(y)
+        return float(np.average(right, weights=_weights(sample_weight, len(right))))
+
+    def _keep(self, head: Head) -> None:
+        self._head, self.thresholds_ = head, head.thresholds
+        if head.centres is None:
+            self.coef_, self.intercept_ = head.b[:-1], float(head.b[-1])
+        else:
+            vars(self).pop("coef_", None)
+            self.centres_, self.dual_coef_, self.intercept_ = head.centres, head.b[:-1], float(head.b[-1])
+
+    def _features(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "thresholds_")
+        features: Floats = validate_data(self, X, dtype=np.float64, reset=False)
+        return features
+
+    def _examples(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Examples:
+        order = declared_order(y) if self.classes is None else self.classes
+        features, labels = validate_data(self, X, y, dtype=np.float64)
+        weights = _weights(sample_weight, len(labels))
+        self._dropped = np.flatnonzero(weights == 0)
+        rows = np.flatnonzero(weights) if len(self._dropped) else slice(None)
+        self.classes_, ranks = ranked(labels[rows], order)
+        if len(self.classes_) < 2:
+            raise ValueError(f"{type(self).__name__} needs at least two classes, but y has only one class")
+        return Examples(features[rows], ranks + 1.0, weights[rows])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # scikit-learn's checks use classes that have no order.
+        return tags
+
+
+def _weights(sample_weight: ArrayLike | None, count: int) -> Floats:
+    if sample_weight is None or isinstance(sample_weight, Real):
+        weights: Floats = np.full(count, 1.0 if sample_weight is None else sample_weight, float)
+    else:
+        weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, not ({count},)")
+    if not (weights.min() >= 0 and weights.max() > 0):
+        raise ValueError("sample_weight must not be negative, nor all zero")
+    return weights
+
+
+def check_number(
+    name: str, value: object, low: float, high: float = np.inf, *, word: str | None = None
+) -> None:
+    """A finite number from `low` to `high`, or else that word."""
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not (np.isfinite(number) and low <= number <= high) and not (word and value == word):
+        span = f"from {low:g} to {high:g}" if np.isfinite(high) else f"of at least {low:g}"
+        raise ValueError(f"{name} must be a number {span}{f' or {word!r}' if word else ''}, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,56 @@
+"""Any ordered labels, to ranks."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from seamgrade_trainer.learning.examples import Indices
+
+#: The learners hold a matrix of samples by classes, and one of classes by classes.
+MAX_CLASSES = 1000
+#: Fractions such as 3.5 are classes if there are no more than this many, and each has few decimals.
+_MAX_FRACTIONAL_CLASSES, _DECIMALS = 50, 2
+
+
+def declared_order(y: Any) -> list[Any] | None:
+    """The categories of an ordered pandas categorical."""
+    dtype: Any = getattr(y, "dtype", None)
+    return list(dtype.categories) if getattr(dtype, "ordered", False) else None
+
+
+def ranked(y: NDArray[Any], order: ArrayLike | None) -> tuple[NDArray[Any], Indices]:
+    """The classes that occur, lowest first, and each label's place among them."""
+    try:
+        found = np.unique(y)
+    except TypeError as error:
+        raise ValueError("Unknown label type: y mixes labels that cannot be compared") from error
+    if order is None:
+        _check_natural_order(found)
+    if len(found) > MAX_CLASSES:
+        raise ValueError(f"y has {len(found)} classes; the limit is {MAX_CLASSES}")
+    places = np.searchsorted(found, y)
+    if order is None:
+        return found, places
+    listed = np.asarray(order, object).tolist()
+    if not isinstance(listed, list) or len(set(listed)) < len(listed):
+        raise ValueError(f"classes must list each label once, lowest first, not {order!r}")
+    if missing := [label for label in found.tolist() if label not in listed]:
+        raise ValueError(f"y holds {missing[0]!r}, which is not in classes={listed!r}")
+    ascending = np.argsort([listed.index(label) for label in found.tolist()])
+    return found[ascending], np.argsort(ascending)[places]
+
+
+def _check_natural_order(found: NDArray[Any]) -> None:
+    if isinstance(found[0], str | bytes):
+        if len(found) > 2:
+            message = (
+                f"The labels are taken in alphabetical order, {found.tolist()}; set classes= to give theirs."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
+    elif found.dtype.kind == "f" and (found % 1).any():
+        if len(found) > _MAX_FRACTIONAL_CLASSES or not np.allclose(found, found.round(_DECIMALS), 0, 1e-6):
+            raise ValueError(
+                "Unknown label type: continuous. If these values are classes, list them in classes="
+            )

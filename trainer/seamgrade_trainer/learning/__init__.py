@@ -1,0 +1,1 @@
+"""The mathematics of the ordinal learners, on NumPy alone. A learner maps `Examples` to a `Head`."""

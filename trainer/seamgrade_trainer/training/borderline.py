@@ -1,0 +1,43 @@
+"""The band of scores around the pass line in which the verdict could well be the other one."""
+
+import numpy as np
+
+from seamgrade.arrays import Floats
+from seamgrade_trainer.learning.examples import Examples
+from seamgrade_trainer.learning.logistic import calibrate, probabilities
+
+#: The share of bad seams that may be expected to score above the band.
+FALSE_GREENS = 0.01
+#: A fail is borderline while the seam is at least this likely to be good...
+DOUBTFUL_FAIL = 0.3
+#: ...and the band holds no more than this share of all seams. Only the fail side yields to it.
+BUDGET = 0.15
+#: In grades: another picture of the same seam can move a score this much.
+LEAST_MARGIN = 0.1
+
+
+def borderline_band(scores: Floats, labels: Floats, pass_grade: float) -> tuple[float, float]:
+    """From held-out scores, NaN where there is none. The labels must lie on both sides of the pass grade."""
+    line = float(labels[labels < pass_grade].max() + labels[labels >= pass_grade].min()) / 2
+    # Where the grades next to the line are missing, a seam of such a grade must still not get a plain pass.
+    least_top = max(line, pass_grade - 0.5) + LEAST_MARGIN
+    top_grade = float(labels.max())
+    known = ~np.isnan(scores)
+    scores, labels = scores[known], labels[known]
+    if len(np.unique(labels < pass_grade)) < 2:
+        return line - 0.5, max(top_grade, least_top)
+    order = np.argsort(scores)
+    scores, labels = scores[order], labels[order]
+    calibration = calibrate(Examples(scores[:, None], labels, np.ones(len(labels))), scores)
+
+    def chance_bad(at: Floats) -> Floats:
+        chance: Floats = probabilities(calibration, at[:, None]) @ (calibration.grades < pass_grade)
+        return chance
+
+    chances = chance_bad(scores)
+    share_below = (chances.cumsum() - chances / 2) / chances.sum()
+    top = max(float(np.interp(1 - FALSE_GREENS, share_below, scores)), least_top)
+    steps = np.linspace(line, line - 1, 101)
+    doubtful = steps[chance_bad(steps) <= 1 - DOUBTFUL_FAIL].min(initial=line)
+    affordable = np.quantile(scores, max(np.mean(scores < top) - BUDGET, 0))
+    return float(min(max(doubtful, affordable), line - LEAST_MARGIN / 2)), top

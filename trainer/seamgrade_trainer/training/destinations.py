@@ -1,0 +1,17 @@
+"""Checking where output will go before the work that makes it."""
+
+from pathlib import Path
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.picture_paths import PICTURE_SUFFIXES
+from seamgrade.tables import TABLE_SUFFIXES
+
+
+def check_destination(path: Path, *others: Path) -> None:
+    """Refuse a path that cannot be written, or would replace data or one of the command's other files."""
+    if not path.parent.is_dir():
+        raise SeamgradeError(f"{path}: there is no folder {path.parent}")
+    if path.suffix.lower() in {*PICTURE_SUFFIXES, *TABLE_SUFFIXES}:
+        raise SeamgradeError(f"{path}: that is the name of a picture or a table; choose another ending")
+    if any(path.resolve() == other.resolve() for other in others):
+        raise SeamgradeError(f"{path}: given for two different files")

@@ -1,0 +1,65 @@
+"""Whether a model is fit for use, and which labels look wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seamgrade_trainer.assessment import Outcome
+from seamgrade_trainer.outcome_agreement import agreement_of, specimen_of
+
+MIN_SPECIMENS = 20
+MIN_KAPPA = 0.6
+MIN_WITHIN_ONE = 0.85
+MAX_FALSE_GREEN = 0.1
+MAX_BORDERLINE = 0.5
+
+
+def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade: float) -> list[str]:
+    """Why a model with these outcomes on unseen pictures is unfit for use, one sentence each."""
+    found, reasons = agreement_of(outcomes, grades, pass_grade), []
+    specimens = len({specimen_of(outcome) for outcome in outcomes})
+    if specimens < MIN_SPECIMENS:
+        reasons.append(
+            f"Too few specimens to tell how good it is: {specimens}, where {MIN_SPECIMENS} are needed."
+        )
+    if not (found.false_pass.total and found.false_fail.total):
+        reasons.append(f"The pictures do not lie on both sides of the pass grade, {pass_grade:g}.")
+    elif found.kappa is None or found.kappa.low <= 0:
+        commonest = max(map(sum, found.confusion)) / len(outcomes)
+        reasons.append(
+            f"It is unusable: it does no better than chance. {found.exact.percent} are exact, where always"
+            f" giving the commonest grade gets {100 * commonest:.0f} %. Check that the grades match the pictures."
+        )
+    elif found.kappa.value < MIN_KAPPA:
+        reasons.append(
+            f"It is unusable: weighted kappa is {found.kappa.value:.2f}, where chance gives 0"
+            f" and {MIN_KAPPA} is needed."
+        )
+    if (found.within_one.value or 0) < MIN_WITHIN_ONE:
+        reasons.append(
+            f"Only {found.within_one.percent} are within one grade, counting {found.ungraded.count} ungraded"
+            f" as wrong; {100 * MIN_WITHIN_ONE:.0f} % are needed."
+        )
+    if (found.false_green.value or 0) > MAX_FALSE_GREEN and found.false_green.count > 1:
+        reasons.append(
+            f"{found.false_green.percent} of the seams below the pass grade get a pass that is not borderline;"
+            f" the limit is {100 * MAX_FALSE_GREEN:.0f} %."
+        )
+    if (found.borderline.value or 0) > MAX_BORDERLINE:
+        reasons.append(
+            f"{found.borderline.percent} of the results are borderline; the limit is {100 * MAX_BORDERLINE:.0f} %."
+        )
+    return reasons
+
+
+def doubtful_labels(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Those whose score is over a grade from their label, and far beyond the usual miss; worst first."""
+    graded = [outcome for outcome in outcomes if outcome.result.grade is not None]
+    if not graded:
+        return []
+    labels = np.array([outcome.label for outcome in graded])
+    scores = np.array([outcome.result.score for outcome in graded], float)
+    misses = np.abs(np.clip(scores, labels.min(), labels.max()) - labels)
+    # For normal errors, 4 medians are 2.7 standard deviations.
+    limit = max(1.2, 4 * float(np.median(misses)))
+    return [graded[row] for row in np.argsort(-misses, kind="stable") if misses[row] > limit]

@@ -1,0 +1,122 @@
+"""A measured data set, and learning a model from some of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import median_low
+
+import numpy as np
+
+from seamgrade.arrays import Floats
+from seamgrade.data_set import Sample, read_data
+from seamgrade.errors import SeamgradeError
+from seamgrade.head import Head
+from seamgrade.vision.settings import FeatureSet, Pipeline
+from seamgrade_trainer.learning.examples import Examples, Indices, Learner
+from seamgrade_trainer.learning.folds import Split, consecutive_folds
+from seamgrade_trainer.training.duplicates import linked_groups, near_duplicates, same_names
+from seamgrade_trainer.training.fft_window import best_window, window_means
+from seamgrade_trainer.training.measurements import Measurement, measure_sample, stacked, with_progress
+
+#: More different grades than this are measurements or row numbers in the wrong column.
+MAX_GRADES = 50
+
+
+def read_graded(data: Path) -> tuple[list[Sample], list[str]]:
+    """The samples that have a grade, and a note of any that have none."""
+    listed = read_data(data)
+    samples = [sample for sample in listed if sample.grade is not None]
+    if (count := len({sample.grade for sample in samples})) > MAX_GRADES:
+        raise SeamgradeError(f"{data}: has {count} different grades; the limit is {MAX_GRADES}")
+    waiting = len(listed) - len(samples)
+    return samples, [f"Left out for want of a grade: {waiting} of {len(listed)} pictures."] if waiting else []
+
+
+@dataclass(frozen=True)
+class Fitted:
+    pipeline: Pipeline
+    head: Head
+    #: Of every row, learnt from or not.
+    features: Floats
+
+    def scores(self, rows: Indices) -> Floats:
+        return self.head.score(self.features[rows])
+
+
+class Seams:
+    """Rows are the pictures in which a seam was seen; the others are kept in `refused`, with the reason."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        findings = list(zip(samples, with_progress(measure_sample, samples, "Measuring"), strict=True))
+        self.refused = [(sample, found) for sample, found in findings if isinstance(found, str)]
+        self.samples = [sample for sample, found in findings if isinstance(found, Measurement)]
+        measured = [found for _, found in findings if isinstance(found, Measurement)]
+        self.rows = np.arange(len(measured))
+        self.labels = np.array([sample.grade for sample in self.samples], float)
+        self.traits = stacked([found.traits for found in measured])
+        self.frame_sizes = {found.frame_px for found in measured}
+        self._features = {
+            name: stacked([found.features[name] for found in measured])
+            for name in (measured[0].features if measured else ())
+        }
+        alike = list(near_duplicates([found.fingerprint for found in measured]))
+        named = same_names([sample.specimen for sample in self.samples])
+        self.look_alikes = linked_groups(len(measured), alike)
+        self.specimens = linked_groups(len(measured), [*alike, *named])
+
+    def examples(self, features: Floats) -> Examples:
+        return Examples(features, self.labels, self._weights, self._ratings, self.specimens)
+
+    def folds(self, rows: Indices) -> list[Split]:
+        """Five splits of these rows, each with its share of every grade in every fabric."""
+        splits = consecutive_folds(self._strata[rows], self.specimens[rows])
+        return [(rows[train], rows[test]) for train, test in splits]
+
+    def fit(self, feature_set: FeatureSet, learner: Learner, rows: Indices) -> Fitted | None:
+        """Make every choice from these rows alone. None if they hold fewer than two grades."""
+        if len(np.unique(self.labels[rows])) < 2:
+            return None
+        pipeline = Pipeline(features=feature_set, lamps=2 if self.samples[0].image_b else 1)
+        features = self._features[feature_set]
+        if feature_set == "fft":
+            window = best_window(features[rows], self.labels[rows])
+            pipeline = Pipeline(features=feature_set, lamps=pipeline.lamps, fft_window=window)
+            features = window_means(features, window)
+        examples = self.examples(features).take(rows)
+        return Fitted(pipeline, learner(examples), features)
+
+    def held_out(
+        self, feature_set: FeatureSet, learner: Learner, splits: list[Split]
+    ) -> tuple[Floats, Floats]:
+        """The score and grade of each row from the split that tests it; NaN where there is none."""
+        scores, grades = np.full((2, len(self.rows)), np.nan)
+        for train, test in splits:
+            if fitted := self.fit(feature_set, learner, train):
+                scores[test] = fitted.scores(test)
+                grades[test] = fitted.head.grade(scores[test])
+        return scores, grades
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """A specimen counts once, however often it was photographed."""
+        return 1 / np.bincount(self.specimens)[self.specimens]
+
+    @cached_property
+    def _strata(self) -> Indices:
+        keys = [(sample.grade, sample.fabric or "") for sample in self.samples]
+        numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+        return np.array([numbers[key] for key in keys], np.intp)
+
+    @cached_property
+    def _ratings(self) -> Floats | None:
+        most = max(len(sample.ratings) for sample in self.samples)
+        if most < 2:
+            return None
+        ratings = np.full((len(self.samples), most), np.nan)
+        for row, sample in zip(ratings, self.samples, strict=True):
+            given = list(sample.ratings.values())
+            # A grade that is not the raters' median was set to overrule them.
+            votes = given if given and median_low(given) == sample.grade else [sample.grade]
+            row[: len(votes)] = votes
+        return ratings

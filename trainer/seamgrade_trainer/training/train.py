@@ -1,0 +1,111 @@
+"""A data set in; a model file and its assessment out."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from seamgrade import manifest
+from seamgrade.collected import read_camera
+from seamgrade.errors import SeamgradeError
+from seamgrade.model_file import pack_model, unpack_model
+from seamgrade.names import check_recipe
+from seamgrade.result import ungraded
+from seamgrade.vision.familiarity import learn_familiar
+from seamgrade_trainer.assessment import Assessment, Outcome
+from seamgrade_trainer.onnx_export import export_onnx
+from seamgrade_trainer.outcome_agreement import agreement_of
+from seamgrade_trainer.training.borderline import borderline_band
+from seamgrade_trainer.training.fitness import doubtful_labels, objections
+from seamgrade_trainer.training.methods import METHODS
+from seamgrade_trainer.training.seams import Seams, read_graded
+from seamgrade_trainer.training.validation import Choices, Validation
+
+
+def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
+    check_recipe(choices.name)
+    samples, notes = read_graded(data)
+    camera = read_camera(data if data.is_dir() else data.parent)
+    _check_grades(f"{data}: ", {sample.grade for sample in samples if sample.grade is not None}, choices)
+    seams = Seams(samples)
+    if seams.refused:
+        reasons = ", ".join(f"{n} {reason}" for reason, n in Counter(r for _, r in seams.refused).items())
+        _check_grades(f"{data}: without the unusable pictures ({reasons}), ", set(seams.labels), choices)
+
+    validation = Validation(seams, choices)
+    fitted = seams.fit(choices.features, METHODS[choices.method], seams.rows)
+    assert fitted, "the grades were checked"
+    grades, outcomes = fitted.head.grades.tolist(), _outcomes(seams, validation)
+    found = agreement_of(outcomes, grades, choices.pass_grade)
+    unfit = objections(outcomes, grades, choices.pass_grade)
+    description = manifest.Manifest(
+        name=choices.name,
+        grades=grades,
+        pass_grade=choices.pass_grade,
+        borderline=borderline_band(validation.scores, seams.labels, choices.pass_grade),
+        pipeline=fitted.pipeline,
+        familiar=learn_familiar(seams.traits),
+        training=manifest.Training(
+            method=choices.method,
+            pictures_per_grade=np.unique(seams.labels, return_counts=True)[1].tolist(),
+            fabrics=sorted({sample.fabric for sample in seams.samples if sample.fabric}),
+            frame_px=next(iter(seams.frame_sizes)) if len(seams.frame_sizes) == 1 else None,
+            camera=camera,
+        ),
+        validation=manifest.Validation(
+            exact=found.exact.value or 0.0,
+            within_one=found.within_one.value or 0.0,
+            fit_for_use=not unfit,
+            objections=unfit,
+        ),
+    )
+    content = pack_model(description, fitted.head, export_onnx(fitted.pipeline, fitted.head))
+    comparisons, advice = validation.comparisons()
+    return content, Assessment(
+        name=choices.name,
+        model_id=unpack_model(content).id,
+        data=data,
+        grades=grades,
+        pass_grade=choices.pass_grade,
+        outcomes=outcomes,
+        cross_validated=True,
+        objections=unfit,
+        notes=notes + advice,
+        comparisons=comparisons,
+        curve=validation.learning_curve(),
+        doubtful=doubtful_labels(outcomes),
+        duplicates=_duplicates(seams),
+    )
+
+
+def _check_grades(where: str, grades: set[float], choices: Choices) -> None:
+    if len(grades) < 2:
+        held = f"every picture has grade {min(grades):g}" if grades else "nothing is left"
+        raise SeamgradeError(f"{where}{held}; training needs at least two grades")
+    if not min(grades) < choices.pass_grade <= max(grades):
+        never = "fail" if choices.pass_grade <= min(grades) else "pass"
+        raise SeamgradeError(
+            f"{where}the grades run from {min(grades):g} to {max(grades):g}, so with a pass grade of"
+            f" {choices.pass_grade:g} no seam could ever {never}; add seams that {never}, or set --pass-grade"
+        )
+
+
+def _outcomes(seams: Seams, validation: Validation) -> list[Outcome]:
+    firsts = [seams.samples[row] for row in seams.specimens]
+    seen = [
+        Outcome.of(sample, result, first.specimen or str(first.image))
+        for sample, result, first in zip(seams.samples, validation.results, firsts, strict=True)
+    ]
+    return seen + [Outcome.of(sample, ungraded(reason)) for sample, reason in seams.refused]
+
+
+def _duplicates(seams: Seams) -> list[list[Path]]:
+    """Groups of look-alikes, but for those that the data already calls one specimen."""
+    groups = defaultdict(list)
+    for sample, first in zip(seams.samples, seams.look_alikes, strict=True):
+        groups[first].append(sample)
+    return [
+        [sample.image for sample in group]
+        for group in groups.values()
+        if len({sample.specimen or sample.image for sample in group}) > 1
+    ]

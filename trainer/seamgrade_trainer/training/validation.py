@@ -1,0 +1,133 @@
+"""Cross-validation in which everything, from the FFT window to the borderline band, is learnt in the fold."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from seamgrade.arrays import Floats
+from seamgrade.model import plain_number
+from seamgrade.result import Result, ungraded
+from seamgrade.vision.familiarity import learn_familiar, objection
+from seamgrade.vision.settings import FeatureSet
+from seamgrade_trainer.agreement import Agreement, agreement
+from seamgrade_trainer.assessment import Comparison, CurvePoint
+from seamgrade_trainer.learning.examples import Indices
+from seamgrade_trainer.learning.folds import stratified_draw
+from seamgrade_trainer.learning.selection import gains
+from seamgrade_trainer.training.borderline import borderline_band
+from seamgrade_trainer.training.methods import METHODS
+from seamgrade_trainer.training.seams import Seams
+
+PUBLISHED_SETS: tuple[FeatureSet, ...] = tuple(name for name in get_args(FeatureSet) if name != "relief")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    features: FeatureSet = "relief"
+    method: str = "tuned"
+    pass_grade: float = 3.0
+    name: str = "default"
+
+
+class Validation:
+    def __init__(self, seams: Seams, choices: Choices) -> None:
+        self._seams, self._choices, self._learner = seams, choices, METHODS[choices.method]
+        self._splits = seams.folds(seams.rows)
+        self.scores, self._grades = seams.held_out(choices.features, self._learner, self._splits)
+        results = {row: result for split in self._splits for row, result in self._judge(*split).items()}
+        #: For each row, what a model that had not learnt from it would have said.
+        self.results = [results[row] for row in seams.rows]
+        self._refused = np.array([result.grade is None for result in self.results])
+
+    def _judge(self, train: Indices, test: Indices) -> dict[int, Result]:
+        seams, pass_grade = self._seams, self._choices.pass_grade
+        if len(np.unique(seams.labels[train] < pass_grade)) < 2:
+            return dict.fromkeys(test, ungraded("too_few_specimens"))
+        inner_scores, _ = seams.held_out(self._choices.features, self._learner, seams.folds(train))
+        low, high = borderline_band(inner_scores[train], seams.labels[train], pass_grade)
+        familiar = learn_familiar(seams.traits[train])
+        results = {}
+        for row in test:
+            score, grade = float(self.scores[row]), plain_number(self._grades[row])
+            if reason := objection(familiar, seams.traits[row]):
+                results[row] = ungraded(reason)
+            else:
+                results[row] = Result(
+                    verdict="pass" if grade >= pass_grade else "fail",
+                    grade=grade,
+                    score=score,
+                    borderline=low <= score < high,
+                )
+        return results
+
+    def comparisons(self) -> tuple[list[Comparison], list[str]]:
+        """The model beside the published method at its best, and beside any method that really beats it."""
+        features, method = self._choices.features, self._choices.method
+        published = [
+            self._compared(f"{name}, plain LSOC", self._tried(name, "lsoc")) for name in PUBLISHED_SETS
+        ]
+        rows = [
+            self._compared(f"{features}, {method}", self._grades),
+            max(published, key=lambda c: c.exact.count),
+        ]
+        notes = []
+        for other in ("tuned", "logistic", "kernel"):
+            if other != method and self._is_better(grades := self._tried(features, other)):
+                rows.append(self._compared(f"{features}, {other}", grades))
+                notes.append(
+                    f"--method {other} does better than chance would explain:"
+                    f" {rows[-1].exact.percent} exact against {rows[0].exact.percent}."
+                )
+        return rows, notes
+
+    def learning_curve(self) -> list[CurvePoint]:
+        """Learn from ever fewer of each fold's specimens, and test on the same pictures as before."""
+        seams, random, points = self._seams, np.random.default_rng(0), []
+        most = round(np.mean([len(np.unique(seams.specimens[train])) for train, _ in self._splits]))
+        fewest = max(len(np.unique(seams.labels)), 5)
+        for size in (
+            np.unique(np.geomspace(min(fewest, most), most, 6).round().astype(int))[:-1] if most else ()
+        ):
+            found = []
+            for _ in range(3 if size < 100 else 1):
+                splits = [
+                    (train[stratified_draw(seams.labels[train], seams.specimens[train], size, random)], test)
+                    for train, test in self._splits
+                ]
+                found.append(
+                    self._agreement(seams.held_out(self._choices.features, self._learner, splits)[1])
+                )
+            points.append(_point(int(size), found))
+        return [*points, _point(most, [self._agreement(self._grades)])]
+
+    def _tried(self, features: FeatureSet, method: str) -> Floats:
+        return self._seams.held_out(features, METHODS[method], self._splits)[1]
+
+    def _is_better(self, grades: Floats) -> bool:
+        seams = self._seams
+        savings = np.abs(self._grades - seams.labels) - np.abs(grades - seams.labels)
+        firsts = np.unique(seams.specimens)
+        savings = np.where(self._refused, 0.0, savings)[firsts]
+        return gains(savings, seams.examples(seams.traits).take(firsts), standard_errors=2.5)
+
+    def _compared(self, name: str, grades: Floats) -> Comparison:
+        found = self._agreement(grades)
+        return Comparison(name=name, exact=found.exact, within_one=found.within_one)
+
+    def _agreement(self, grades: Floats) -> Agreement:
+        """Over every picture: those that the model refused are wrong for any other features and method too."""
+        seams, unseen = self._seams, len(self._seams.refused)
+        return agreement(
+            np.r_[seams.labels, [sample.grade for sample, _ in seams.refused]],
+            np.r_[np.where(self._refused, np.nan, grades), np.full(unseen, np.nan)],
+            self._choices.pass_grade,
+            specimens=np.r_[seams.specimens, len(grades) + np.arange(unseen)],
+        )
+
+
+def _point(specimens: int, found: list[Agreement]) -> CurvePoint:
+    exact, within_one = np.mean(
+        [(each.exact.value, each.within_one.value) for each in found], axis=0
+    ).tolist()
+    return CurvePoint(specimens=specimens, exact=exact, within_one=within_one)
