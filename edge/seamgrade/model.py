@@ -66,9 +66,13 @@ class Model:
         if reason := objection(manifest.familiar, seen.view.traits):
             shown = score if reason == "unfamiliar" else None
             return Result(verdict="ungraded", reason=reason, score=shown, model=self.id)
+        passed = grade >= manifest.pass_grade
+        if passed and not seen.view.seam.thread_seen:
+            # Gathers alone are enough to fail a seam, but not to say that there is a good one.
+            return ungraded("no_seam", self.id)
         worst_x, worst_y = seen.view.place(worst_column(seen.view.straightened))
         return Result(
-            verdict="pass" if grade >= manifest.pass_grade else "fail",
+            verdict="pass" if passed else "fail",
             grade=grade,
             score=score,
             borderline=manifest.borderline[0] <= score < manifest.borderline[1],

@@ -10,6 +10,7 @@ from seamgrade.errors import ModelError
 from seamgrade.head import Head
 from seamgrade.manifest import Manifest
 from seamgrade.names import BadName, check_recipe
+from seamgrade.vision.familiarity import is_complete
 
 MAX_CARDS, MAX_HARMONIC = 8, 1000
 
@@ -45,7 +46,7 @@ def _conditions(manifest: Manifest, head: Head, cards: Frame, scores: Floats) ->
     grades, familiar, (first, last) = manifest.grades, manifest.familiar, manifest.pipeline.fft_window
     yield len(grades) >= 2 and _ascending(grades), "its grades must be two or more, in ascending order"
     yield manifest.borderline[0] <= manifest.borderline[1], "its borderline range is out of order"
-    yield len(familiar.low) == len(familiar.high), "its familiar ranges are incomplete"
+    yield is_complete(familiar), "its familiar ranges are incomplete"
     yield 0 <= first <= last <= MAX_HARMONIC, "its FFT window is out of range"
     for name in ("b", "z", "thresholds", "centres", "kernel_scale"):
         array = getattr(head, name)
@@ -81,7 +82,8 @@ def _check_part(encoded: bytes, kind: str) -> None:
     from google.protobuf.unknown_fields import UnknownFieldSet
 
     message = Empty.FromString(encoded)
-    for field in UnknownFieldSet(message):
+    fields = UnknownFieldSet(message)
+    for field in (fields[index] for index in range(len(fields))):
         if field.data and (what := _ONNX_REFUSED[kind].get(field.field_number)):
             raise ModelError(f"model.onnx uses {what}, which a model may not")
         if part := _ONNX_PARTS[kind].get(field.field_number):

@@ -14,10 +14,10 @@ IR_VERSION, OPSET = 8, 17
 
 
 def export_onnx(pipeline: Pipeline, head: Head) -> bytes:
-    """A graph from `patch` and `path` to `features`, `score` and `grade`."""
+    """A graph from `patch` to `features`, `score` and `grade`."""
     recorder = Recorder()
     example = np.random.default_rng(0).random((ROWS, COLUMNS), np.float32)
-    straightened = Straightened(recorder.input("patch", example), recorder.input("path", example[:1]))
+    straightened = Straightened(recorder.input("patch", example))
     features, score, grade = numpy_engine(pipeline, head)(straightened)
     graph = recorder.graph("seamgrade", features=features, score=score, grade=grade)
     model = helper.make_model(

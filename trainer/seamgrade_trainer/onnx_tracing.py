@@ -74,7 +74,7 @@ class _Traced(NDArrayOperatorsMixin):
     def __init__(self, recorder: Recorder, name: str, value: NDArray[Any]) -> None:
         self._recorder, self.name, self.value = recorder, name, value
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> "_Traced":  # type: ignore[override]
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> "_Traced":
         if ufunc is np.square:
             ufunc, inputs = np.multiply, inputs * 2
         values = [_value(item) for item in inputs]

@@ -7,22 +7,43 @@ import numpy as np
 
 from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import FrameError
-from seamgrade.vision.straighten import COLUMNS, ROWS, Straightened
+from seamgrade.vision.frames import check_frame, could_hold_a_seam, working_picture
+from seamgrade.vision.seam import Seam, find_seam
+from seamgrade.vision.straighten import Straightened, log_band, straighten
+from seamgrade.vision.traits import describe
+
+#: Grey levels beyond which folds no longer show, and the share of the cloth that may lie there.
+_BLACK, _WHITE, _MOST_LOST = 8, 250, 0.25
+_LOG_BLACK, _LOG_WHITE = np.log([_BLACK + 2, _WHITE + 2]).tolist()
+#: Softer than any thread in focus; a model narrows this to what its own rig gives.
+_LEAST_SHARPNESS = -1.8
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     """A seam that was seen well enough to measure."""
 
-    #: (COLUMNS, 2) x and y of the seam, as fractions of the frame's width and height.
-    points: Floats
+    seam: Seam
+    #: Width and height of the working picture, in whose pixels `seam` is given.
+    size_px: tuple[int, int]
     straightened: Straightened
-    #: What the cloth and picture are like, whatever the pucker.
+    #: The values of `Traits`.
     traits: Floats
 
+    @property
+    def points(self) -> Floats:
+        """(COLUMNS, 2) x and y of the seam, as fractions of the frame's width and height."""
+        return self.beside(0)
+
+    def beside(self, offset_px: float) -> Floats:
+        """Like `points`, for a line parallel to the seam."""
+        curve = self.seam.curve
+        points: Floats = ((curve.points + offset_px * curve.normals).T + 0.5) / self.size_px
+        return points
+
     def place(self, column: int) -> tuple[float, float]:
-        x, y = self.points[column].tolist()
-        return x, y
+        (x, y), (width, height) = self.seam.curve.points[:, column].tolist(), self.size_px
+        return (x + 0.5) / width, (y + 0.5) / height
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,35 +55,29 @@ class Observation:
 
 
 def observe(frame: Frame, frame_b: Frame | None = None) -> Observation:
-    if frame.dtype != np.uint8:
-        raise FrameError(f"a frame must be uint8, not {frame.dtype}")
-    greys = [
-        f if f.ndim == 2 else cv2.cvtColor(f, cv2.COLOR_BGR2GRAY) for f in (frame, frame_b) if f is not None
-    ]
-    if not 12 < greys[0].mean() < 245:
-        return Observation(reason="exposure")
-    best = None
-    for turned in (False, True):
-        small = cv2.resize(greys[0].T if turned else greys[0], (320, 240), interpolation=cv2.INTER_AREA)
-        ridge = cv2.blur(cv2.absdiff(small, cv2.medianBlur(small, 9)).astype(np.float32), (41, 1))
-        rows = ridge[30:-30].argmax(axis=0) + 30
-        strength = float(np.median(ridge[30:-30].max(axis=0)) / (np.median(ridge) + 0.3))
-        if best is None or strength > best[0]:
-            best = strength, turned, rows
-    assert best is not None
-    strength, turned, rows = best
-    if strength < 2.5:
+    frames = [frame] if frame_b is None else [frame, frame_b]
+    for each in frames:
+        check_frame(each)
+    if frame.shape[:2] != frames[-1].shape[:2]:
+        raise FrameError(f"the two frames differ in size: {frame.shape[:2]} and {frames[-1].shape[:2]}")
+    if not could_hold_a_seam(frame):
         return Observation(reason="no_seam")
-    u = np.linspace(0.1, 0.9, COLUMNS)
-    v = (np.polyval(np.polyfit(np.linspace(0, 1, 320)[40:-40], rows[40:-40], 2), u) + 0.5) / 240
-    logs = []
-    for grey in greys:
-        image = cv2.blur(grey.T if turned else grey, (5, 5))
-        height, width = image.shape
-        y = v * height + np.linspace(-0.07, 0.07, ROWS)[:, None] * width
-        x = np.broadcast_to(u * width, y.shape)
-        logs.append(np.log(cv2.remap(image, x.astype("f4"), y.astype("f4"), 1, borderMode=1) + np.float32(2)))
-    patch = logs[0] - logs[1] if len(logs) == 2 else logs[0]
-    points = np.stack([v, u] if turned else [u, v], axis=1)
-    path = (v * COLUMNS).astype(np.float32)[None]
-    return Observation(View(points, Straightened(patch, path), np.array([logs[0].mean()])))
+    lit = [working_picture(each) for each in frames]
+    # In the mean of two lamps the folds cancel, which leaves the thread plain to see.
+    picture = lit[0].pixels if frame_b is None else cv2.addWeighted(lit[0].pixels, 0.5, lit[1].pixels, 0.5, 0)
+    seam = find_seam(np.asarray(picture, np.uint8))
+    if seam is None:
+        lost = any(_lost(working.pixels, _BLACK, _WHITE) for working in lit)
+        return Observation(reason="exposure" if lost else "no_seam")
+    bands = [log_band(working, seam) for working in lit]
+    if any(_lost(band, _LOG_BLACK, _LOG_WHITE) for band in bands):
+        return Observation(reason="exposure")
+    traits = describe(lit[0], seam, bands)
+    if traits.sharpness < _LEAST_SHARPNESS:
+        return Observation(reason="blurred")
+    height, width = picture.shape
+    return Observation(View(seam, (width, height), straighten(bands), np.array(traits)))
+
+
+def _lost(levels: Frame | Floats, black: float, white: float) -> bool:
+    return int(np.count_nonzero((levels <= black) | (levels >= white))) > _MOST_LOST * levels.size

@@ -17,5 +17,5 @@ class Pipeline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class Familiar(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The range of each trait of cloth and picture that the training set vouches for."""
 
-    low: list[float]
-    high: list[float]
+    low: dict[str, float]
+    high: dict[str, float]

@@ -1,0 +1,57 @@
+"""From a frame of any size to the small grey picture that the grading path works on."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from seamgrade.arrays import Frame
+from seamgrade.errors import FrameError
+
+#: Every picture is brought to the area of a square this wide, so that pixel sizes mean the same in all.
+WORKING_PX = 350
+MIN_SIDE_PX, MAX_ASPECT = 32, 16
+
+
+class Working(NamedTuple):
+    pixels: Frame
+    #: The finest detail that it can hold: more than 1 if the frame was enlarged.
+    pitch_px: float
+    #: The variance, in px^2, of the blur that the frame's pixels and their resampling have put in it.
+    softness: float
+
+
+def check_frame(frame: object) -> None:
+    if not isinstance(frame, np.ndarray):
+        raise FrameError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    if frame.dtype != np.uint8:
+        raise FrameError(f"a frame must be uint8, not {frame.dtype}")
+    if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)):
+        raise FrameError(f"a frame must be grey (height, width) or BGR (height, width, 3), not {frame.shape}")
+
+
+def could_hold_a_seam(frame: Frame) -> bool:
+    short, long = sorted(frame.shape[:2])
+    return bool(short >= MIN_SIDE_PX and long <= MAX_ASPECT * short)
+
+
+def to_grey(frame: Frame) -> Frame:
+    if frame.shape[2:] == (3,):
+        return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), np.uint8)
+    return frame.reshape(frame.shape[:2])
+
+
+def working_picture(frame: Frame) -> Working:
+    picture, scale = to_grey(frame), WORKING_PX / math.sqrt(frame.shape[0] * frame.shape[1])
+    size = round(frame.shape[1] * scale), round(frame.shape[0] * scale)
+    # Exact halving is OpenCV's one fast way to shrink without turning the weave into moire.
+    while picture.shape[1] >= 2 * size[0]:
+        height, width = picture.shape[0] // 2, picture.shape[1] // 2
+        even = picture[: 2 * height, : 2 * width]
+        picture = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+    if picture.shape[::-1] == size:
+        return Working(picture, 1, 1 / 12)
+    pitch_px = size[0] / picture.shape[1]
+    resized = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+    return Working(np.asarray(resized, np.uint8), max(pitch_px, 1), pitch_px**2 * (1 / 12 + 1 / 6))

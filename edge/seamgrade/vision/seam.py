@@ -1,0 +1,62 @@
+"""The stretch of a seam that gets graded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seamgrade.arrays import Floats, Frame
+from seamgrade.vision.curves import POINTS, Curve, curve_through
+from seamgrade.vision.search import GATHERS_REACH_PX, find_stitching
+from seamgrade.vision.smoothing import local_mean
+
+#: Left out at each end, where back-tacks, loose thread and the cloth's edge lie.
+_END_SHARE = 0.03
+#: Under this clarity, the thread's ends cannot be told from places where it is merely faint.
+_CLEAR_ENOUGH_FOR_ENDS = 16.0
+_LEAST_EXTENT = 0.25
+_OVER_A_FEW_STITCHES = local_mean(POINTS, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Seam:
+    #: Midway between the rows of stitching, if there are two.
+    curve: Curve
+    #: From the curve to each of two rows; 0 for one row.
+    half_gauge_px: float
+    #: False if only the gathers around it were found.
+    thread_seen: bool
+    #: The share of its way across the picture that the seam covers.
+    extent: float
+    #: How strongly the thread shows at each point between its ends; about 1 where it is plain to see.
+    presence: Floats
+
+
+def find_seam(picture: Frame) -> Seam | None:
+    stitching = find_stitching(picture)
+    if stitching is None:
+        return None
+    offsets, strength = stitching.follow()
+    strength = strength @ _OVER_A_FEW_STITCHES
+    presence = strength / (np.sort(strength)[2 * POINTS // 3] + 1e-3)
+    first, last = _ends(presence) if stitching.clarity > _CLEAR_ENOUGH_FOR_ENDS else (0, POINTS)
+    if last - first < _LEAST_EXTENT * POINTS:
+        return None
+    to_middle = 0.0 if stitching.twin_column is None else (stitching.twin_column - stitching.column) / 2
+    points = stitching.curve.points + stitching.curve.normals * (offsets + to_middle)
+    trim = round(_END_SHARE * (last - first))
+    kept = slice(first + trim, last - trim)
+    return Seam(
+        curve=curve_through(points[:, kept]),
+        half_gauge_px=abs(to_middle),
+        thread_seen=stitching.reach_px != GATHERS_REACH_PX,
+        extent=(last - first) / POINTS,
+        presence=presence[kept],
+    )
+
+
+def _ends(presence: Floats) -> tuple[int, int]:
+    """The run of points in which the thread shows most, less what it costs to cross places without it."""
+    gained = np.zeros(POINTS + 1)
+    np.cumsum(np.minimum(presence, 1) - 0.35, out=gained[1:])
+    last = int((gained - np.minimum.accumulate(gained)).argmax())
+    return int(gained[: last + 1].argmin()), last

@@ -1,0 +1,77 @@
+"""Whether a route really follows a row of stitches, and exactly where that row lies."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from seamgrade.arrays import Floats, Frame
+from seamgrade.vision.curves import POINTS, Curve, sample_band
+from seamgrade.vision.ridges import ridges
+from seamgrade.vision.smoothing import local_mean
+
+_BAND_PX = 44
+_BAND_OFFSETS = np.arange(-_BAND_PX, _BAND_PX + 1, dtype=np.float32)
+_WANDER_PX = 4
+_ALONG = local_mean(POINTS, 3)
+#: A second row is a twin of the first if it is at least this strong.
+_TWIN_SHARE = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Stitching:
+    """What lies along a curve."""
+
+    curve: Curve
+    #: (POINTS, offsets) evidence of a line, with the curve in the middle column.
+    evidence: Frame
+    #: How far the line stands above its parallels, in their standard deviations.
+    clarity: float
+    #: The column of the line, and of its twin, if it has one.
+    column: int
+    twin_column: int | None
+    reach_px: int
+
+    def follow(self) -> tuple[Floats, Floats]:
+        """At each point: the line's offset from the curve, and how strongly it shows."""
+        wander = _WANDER_PX + self.reach_px // 2
+        if self.twin_column is not None:
+            wander = min(wander, abs(self.twin_column - self.column) // 2)
+        near = self.evidence[:, self.column - wander : self.column + wander + 1].astype(np.float32)
+        weights = _ALONG.T @ (near * near)
+        weights *= weights
+        offsets = np.arange(-wander, wander + 1, dtype=np.float32)
+        total = weights @ np.ones_like(offsets)
+        offset = weights @ offsets / (total + 1e-3 * total.mean() + 1e-6)
+        return offset + (self.column - self.evidence.shape[1] // 2), near.max(axis=1)
+
+
+def inspect_thread(picture: Frame, curve: Curve, reach_px: int, bright: bool) -> Stitching:
+    band = cv2.blur(sample_band(picture, curve, _BAND_OFFSETS), (1, 3))
+    return weigh(curve, ridges(np.asarray(band, np.uint8), reach_px, bright), reach_px)
+
+
+def weigh(curve: Curve, evidence: Frame, reach_px: int) -> Stitching:
+    # Capped, so that a line must show along its length and not merely be bright somewhere.
+    capped = cv2.min(evidence, round(12 * cv2.mean(evidence)[0]) + 1)
+    profile = cv2.reduce(capped, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[0]
+    middle, skirt = len(profile) // 2, reach_px + 3
+    column = middle - 3 + int(profile[middle - 3 : middle + 4].argmax())
+    others = np.ones(len(profile), bool)
+    others[column - skirt : column + skirt + 1] = False
+    clarity, floor = _standing(profile[column], profile[others])
+    second = int((profile * others).argmax())
+    if profile[second] - floor > _TWIN_SHARE * (profile[column] - floor):
+        others[max(second - skirt, 0) : second + skirt + 1] = False
+        # Two lines come about by chance more easily than one, so the pair counts as its weaker line, less.
+        pair = 0.75 * _standing(min(profile[second], profile[column]), profile[others])[0]
+        if pair > clarity and profile[max(second - 1, 0) : second + 2].max() == profile[second]:
+            return Stitching(curve, evidence, pair, column, second, reach_px)
+    return Stitching(curve, evidence, clarity, column, None, reach_px)
+
+
+def _standing(peak: float, others: Floats) -> tuple[float, float]:
+    """The peak's height in standard deviations of the others, and their median."""
+    mean, deviation = (value.item() for value in cv2.meanStdDev(others))
+    floor = float(np.sort(others)[len(others) // 2])
+    return (float(peak) - floor) / (deviation + 0.02 * mean + 0.02), floor
