@@ -15,11 +15,14 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from seamgrade.errors import SeamgradeError
+from seamgrade.limits import MAX_UPDATE_BYTES
 from seamgrade.names import check_prefix
 from seamgrade.topics import DEFAULT_PREFIX
 
 PASSWORD_VARIABLE = "SEAMGRADE_MQTT_PASSWORD"
 CONNECT_TIMEOUT_S = 5
+#: The largest message of ours, and room for MQTT's longest topic.
+_KEPT_BYTES = MAX_UPDATE_BYTES + 2**17
 
 
 class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -59,9 +62,20 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         return f"{self.host}:{self.effective_port}"
 
 
+class _BoundedClient(Client):
+    """Keeps only enough of an oversized message for its handler to refuse it.
+
+    MQTT 3.1.1 has no way to decline a message, and paho would hold all 256 MiB: more than a small Pi has.
+    """
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        del self._in_packet["packet"][_KEPT_BYTES:]
+        return super()._sock_recv(min(bufsize, 2**18))
+
+
 def make_client(settings: BrokerSettings, client_id: str = "") -> Client:
     """A client that is ready to connect."""
-    client = Client(CallbackAPIVersion.VERSION2, client_id)
+    client = _BoundedClient(CallbackAPIVersion.VERSION2, client_id)
     client.connect_timeout = CONNECT_TIMEOUT_S
     client.reconnect_delay_set(1, 5)
     # Otherwise an exception in a callback ends the network thread, and the client still looks connected.

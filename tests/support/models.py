@@ -1,9 +1,17 @@
 """Model files made without training, for tests of what carries, checks and stores them."""
 
-from functools import cache
+import hashlib
+import io
+import json
+import pickle
+import zipfile
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from seamgrade.archives import pack_arrays, pack_zip
 from seamgrade.head import Head
 from seamgrade.manifest import Manifest, Training, Validation
 from seamgrade.model_file import pack_model
@@ -33,7 +41,7 @@ def model_giving(grade, name="default", lamps=1, fit_for_use=True):
     manifest = Manifest(
         name=name,
         grades=GRADES.tolist(),
-        pass_grade=3,
+        pass_grade=3.0,
         borderline=(2.4, 2.6),
         pipeline=pipeline,
         familiar=learn_familiar(np.array([view.traits for view in views])),
@@ -46,3 +54,58 @@ def model_giving(grade, name="default", lamps=1, fit_for_use=True):
         ),
     )
     return pack_model(manifest, head, export_onnx(pipeline, head))
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rebuilt(content, members=None, **manifest_fields):
+    """The model with other members or manifest fields, and hashes to match."""
+    members = members_of(content) | (members or {})
+    manifest = json.loads(members.pop("manifest.json"))
+    manifest["hashes"] = {name: hashlib.sha256(member).hexdigest() for name, member in members.items()}
+    return pack_zip({"manifest.json": json.dumps(manifest | manifest_fields).encode(), **members})
+
+
+def with_arrays(content, **changes):
+    """The model with other weights. Each change is a function of the array as it was."""
+    arrays = dict(np.load(io.BytesIO(members_of(content)["weights.npz"])))
+    changed = {name: change(arrays[name]) for name, change in changes.items()}
+    return rebuilt(content, {"weights.npz": pack_arrays(arrays | changed)})
+
+
+class Fault(NamedTuple):
+    spoil: Callable[[bytes], bytes]
+    #: A station's reason for refusing the file, and words from the message.
+    reason: str
+    words: str
+
+
+_BOMB_BYTES = 40_000_000
+BAD_MODELS = {
+    "empty": Fault(lambda _: b"", "bad_model", "not a model file"),
+    "pickle": Fault(pickle.dumps, "bad_model", "not a model file"),
+    "truncated": Fault(lambda good: good[: len(good) // 2], "bad_model", "cut short"),
+    "altered": Fault(lambda good: pack_zip(members_of(good) | {"model.onnx": b"?"}), "bad_model", "altered"),
+    "zip bomb": Fault(lambda good: rebuilt(good, {"model.onnx": bytes(_BOMB_BYTES)}), "bad_model", "unpacks"),
+    "nested zip bomb": Fault(
+        lambda good: rebuilt(good, {"weights.npz": pack_zip({"b.npy": bytes(_BOMB_BYTES)})}),
+        "bad_model",
+        "unpacks",
+    ),
+    "path escape": Fault(lambda good: rebuilt(good, {"../../escaped": b"?"}), "bad_model", "unexpected"),
+    "pickled array": Fault(partial(with_arrays, b=lambda b: b.astype(object)), "bad_model", "pickled"),
+    "not finite": Fault(partial(with_arrays, b=lambda b: b * np.nan), "bad_model", "not finite"),
+    "newer format": Fault(
+        partial(rebuilt, members={"more": b""}, format=2), "newer_format", "format 2 is newer"
+    ),
+    "other weights": Fault(partial(with_arrays, b=lambda b: b + 1), "self_test", "self-test"),
+    "too few weights": Fault(partial(with_arrays, b=lambda b: b[1:]), "self_test", "self-test"),
+}
+
+
+@cache
+def bad_model(fault):
+    return BAD_MODELS[fault].spoil(model_giving(5))

@@ -1,20 +1,30 @@
 """Ed25519 key files, in the PEM forms that OpenSSL also writes."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.files import read_limited
+from seamgrade.updates.signed import Verifier
 
 
-def read_trusted_keys(paths: list[Path]) -> dict[str, Ed25519PublicKey]:
+def read_trusted_keys(paths: list[Path]) -> dict[str, Verifier]:
     """By the name under which each appears in a station's history."""
     keys = {path: read_public_key(path) for path in paths}
-    return {f"{path.stem} ({fingerprint(key)})": key for path, key in keys.items()}
+    return {f"{path.stem} ({fingerprint(key)})": partial(_verifies, key) for path, key in keys.items()}
+
+
+def _verifies(key: Ed25519PublicKey, signature: bytes, signed: bytes) -> bool:
+    try:
+        key.verify(signature, signed)
+    except InvalidSignature:
+        return False
+    return True
 
 
 def read_public_key(path: Path) -> Ed25519PublicKey:

@@ -6,14 +6,12 @@ The signature covers the first line and the order; the order holds the model's h
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.limits import MAX_MODEL_MB, MAX_ORDER_BYTES, MAX_UPDATE_BYTES
@@ -26,6 +24,8 @@ _ORDER_START = len(MAGIC) + 64
 Slot = Literal["live", "shadow"]
 Action = Literal["install", "promote", "rollback"]
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+#: Given a signature and what it signs, whether one key made it.
+Verifier = Callable[[bytes, bytes], bool]
 #: Small enough for any JSON reader to hold exactly.
 MAX_COUNTER = 2**53
 
@@ -87,11 +87,11 @@ def update_id(message: bytes) -> str:
     return sha256(message[:MAX_UPDATE_BYTES])[:16]
 
 
-def sign_update(order: Order, content: bytes, key: Ed25519PrivateKey) -> bytes:
+def sign_update(order: Order, content: bytes, sign: Callable[[bytes], bytes]) -> bytes:
     line = msgspec.json.encode(order)
     if _ORDER_START + len(line) >= MAX_ORDER_BYTES:
         raise SeamgradeError("too many station names for one update; use a pattern")
-    return b"".join([MAGIC, key.sign(MAGIC + line), line, b"\n", content])
+    return b"".join([MAGIC, sign(MAGIC + line), line, b"\n", content])
 
 
 def check_size(update_bytes: int) -> None:
@@ -99,16 +99,30 @@ def check_size(update_bytes: int) -> None:
         raise Refused("too_large", f"a model may have at most {MAX_MODEL_MB} MB")
 
 
-def open_update(message: bytes, trusted: Mapping[str, Ed25519PublicKey]) -> Update:
+def open_update(message: bytes, trusted: Mapping[str, Verifier]) -> Update:
     """Nothing in the message is parsed until its size and signature have been accepted."""
+    signature, line, content = _split(message)
+    key_name = _signed_by(signature, MAGIC + line, trusted)
+    return Update(update_id(message), _order(line, content), key_name, content)
+
+
+def read_unverified(message: bytes) -> tuple[Order, bytes]:
+    """The order and the model, to be shown and never acted on."""
+    _, line, content = _split(message)
+    return _order(line, content), content
+
+
+def _split(message: bytes) -> tuple[bytes, bytes, bytes]:
     check_size(len(message))
     if not message.startswith(MAGIC):
         raise Refused("unsigned", "this is not a signed update; use `seamgrade push` or `seamgrade sign`")
     end = message.find(b"\n", _ORDER_START, MAX_ORDER_BYTES)
     if end < 0:
         raise Refused("altered", "the update was cut short or altered")
-    line, content = message[_ORDER_START:end], message[end + 1 :]
-    key_name = _signed_by(message[len(MAGIC) : _ORDER_START], MAGIC + line, trusted)
+    return message[len(MAGIC) : _ORDER_START], message[_ORDER_START:end], message[end + 1 :]
+
+
+def _order(line: bytes, content: bytes) -> Order:
     try:
         order = decode_versioned(line, Order)
     except NewerFormat as error:
@@ -117,18 +131,15 @@ def open_update(message: bytes, trusted: Mapping[str, Ed25519PublicKey]) -> Upda
         raise Refused("bad_order", f"the signed order makes no sense: {error}") from error
     if sha256(content) != (order.sha256 if order.action == "install" else sha256(b"")):
         raise Refused("altered", "the model is not the one that was signed: it was cut short or altered")
-    return Update(update_id(message), order, key_name, content)
+    return order
 
 
-def _signed_by(signature: bytes, signed: bytes, trusted: Mapping[str, Ed25519PublicKey]) -> str:
+def _signed_by(signature: bytes, signed: bytes, trusted: Mapping[str, Verifier]) -> str:
     if not trusted:
         raise Refused("no_trusted_key", "this station trusts no key; list one under [updates] trusted_keys")
-    for name, key in trusted.items():
-        try:
-            key.verify(signature, signed)
-        except InvalidSignature:
-            continue
-        return name
+    for name, verifies in trusted.items():
+        if verifies(signature, signed):
+            return name
     raise Refused(
         "bad_signature", "the signature is not by a key that this station trusts, or it was altered"
     )

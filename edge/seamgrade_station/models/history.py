@@ -3,7 +3,6 @@
 import logging
 import os
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +10,7 @@ import msgspec
 
 from seamgrade.limits import MB
 from seamgrade.terminal import printable
+from seamgrade_station.machine import utc_now
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +28,11 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     detail: str = ""
 
 
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def record(state_dir: Path, event: str, recipe: str, model: str | None, by: str, detail: str = "") -> None:
     said = printable(f"{event}: recipe {recipe}, model {model or 'none'}, by {by}. {detail}".strip())
     log.log(logging.WARNING if event == "backed_out" else logging.INFO, "%s", said)
     line = msgspec.json.encode(
-        Event(time=now(), event=event, recipe=recipe, model=model, by=by, detail=detail)
+        Event(time=utc_now(), event=event, recipe=recipe, model=model, by=by, detail=detail)
     )
     path = state_dir / _CURRENT
     try:

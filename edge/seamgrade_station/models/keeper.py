@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -16,8 +15,9 @@ from seamgrade.result import Result
 from seamgrade.updates.report import Held, Report, Tally
 from seamgrade.updates.signed import Order, Refused, Update, sha256
 from seamgrade.versioned import NewerFormat
+from seamgrade_station.machine import boot_id, utc_now
 from seamgrade_station.models import history
-from seamgrade_station.models.holdings import Holdings
+from seamgrade_station.models.holdings import Holdings, Misfit
 from seamgrade_station.models.state import Recipe, State
 
 log = logging.getLogger(__name__)
@@ -37,15 +37,15 @@ _EVENTS = {
 
 
 class Keeper:
-    def __init__(self, holdings: Holdings, state_dir: Path) -> None:
-        self._holdings, self._shelf = holdings, holdings.shelf
+    def __init__(self, holdings: Holdings, state_dir: Path, mismatch: Misfit) -> None:
+        self._holdings, self._shelf, self._mismatch = holdings, holdings.shelf, mismatch
         self._record = partial(history.record, state_dir)
         self._save_at: float | None = None
         self._disk_problem: str | None = None
 
     def begin_run(self) -> None:
         """Count a crash if the last run ended abruptly, though not if the power went."""
-        state, name, boot = self._holdings.state, self._holdings.in_use, _boot_id()
+        state, name, boot = self._holdings.state, self._holdings.in_use, boot_id() or "unknown"
         recipe = self._recipe_in_use()
         if name and recipe.crashes is not None and state.running_in_boot == boot:
             recipe.crashes += 1
@@ -138,7 +138,7 @@ class Keeper:
         self._shelf.stage(update.content)
         self._holdings.loaded[digest] = model
         self._holdings.unusable.pop(digest, None)
-        return Held(id=model.id, sha256=digest, by=update.by, installed=history.now())
+        return Held(id=model.id, sha256=digest, by=update.by, installed=utc_now())
 
     def _examine(self, order: Order, content: bytes) -> Model:
         try:
@@ -149,7 +149,7 @@ class Keeper:
         manifest, live = unpacked.manifest, self._holdings.active().model
         if manifest.name != order.recipe:
             raise Refused("wrong_recipe", f"the model is for recipe {manifest.name!r}, not {order.recipe!r}")
-        if why := self._holdings.misfit(manifest):
+        if why := self._holdings.misfit(manifest) or self._mismatch(manifest):
             raise Refused("misfit", why)
         beside_live = live and order.slot == "shadow" and live.manifest.name == order.recipe
         if live and beside_live and live.manifest.pipeline.lamps != manifest.pipeline.lamps:
@@ -173,7 +173,7 @@ class Keeper:
             holdings.load(held)
         except ModelError as error:
             raise Refused("bad_model", str(error)) from error
-        return msgspec.structs.replace(held, by=update.by, installed=history.now()) if promoting else held
+        return msgspec.structs.replace(held, by=update.by, installed=utc_now()) if promoting else held
 
     def _commit(self, state: State) -> None:
         self._shelf.write_state(state)
@@ -189,9 +189,3 @@ class Keeper:
             if problem != self._disk_problem:
                 log.error("%s", problem)
             self._save_at, self._disk_problem = time.monotonic() + 1, problem
-
-
-def _boot_id() -> str:
-    with suppress(OSError):
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return "unknown"

@@ -12,9 +12,8 @@ import msgspec
 from seamgrade.names import MAX_RECIPE_LETTERS
 from seamgrade.result import Result
 from seamgrade.terminal import printable
-from seamgrade.updates.keys import read_trusted_keys
 from seamgrade.updates.report import Refusal, Report
-from seamgrade.updates.signed import Refused, Update, open_update, update_id
+from seamgrade.updates.signed import Refused, Update, Verifier, open_update, update_id
 from seamgrade.vision.observation import Observation
 from seamgrade_station.models.drop_folder import DropFolder
 from seamgrade_station.models.holdings import Active, Holdings, Misfit
@@ -40,11 +39,13 @@ class Models:
         updates: UpdateSettings,
         scanner: ScannerSettings | None,
         misfit: Misfit,
+        mismatch: Misfit = lambda _: None,
     ) -> None:
+        """A model with a `misfit` is never run. One with a `mismatch` is only not accepted as an update."""
         self._station = station
-        self._trusted = read_trusted_keys(updates.trusted_keys)
+        self._trusted = _read_keys(updates.trusted_keys)
         self._holdings = Holdings(state_dir, configured, misfit)
-        self._keeper = Keeper(self._holdings, state_dir)
+        self._keeper = Keeper(self._holdings, state_dir, mismatch)
         self._keeper.begin_run()
         self._drop_folder = DropFolder(updates.drop_folder or state_dir / "drop", self._take_file)
         self._scanner = (
@@ -61,6 +62,8 @@ class Models:
         self._updates: dict[str, tuple[Update, bool]] = {}
         self._for_shadow: deque[tuple[Active, Observation, Result]] = deque(maxlen=SHADOW_BACKLOG)
         self._refusals: deque[Refusal] = deque(maxlen=REFUSALS_KEPT)
+        #: By recipe. The broker may deliver a retained promotion before the shadow that it names.
+        self._early: dict[str, Update] = {}
         self._closing = False
         self._worker = threading.Thread(target=self._work, name="models", daemon=True)
 
@@ -168,7 +171,7 @@ class Models:
         if selection:
             self._keeper.select(*selection)
         self._switch()
-        for update, retained in updates.values():
+        for update, retained in sorted(updates.values(), key=lambda waiting: waiting[0].order.counter):
             self._take_message(update, retained)
         if ticking:
             self._drop_folder.look()
@@ -182,13 +185,23 @@ class Models:
             self._keeper.back_out(name, why)
 
     def _take_message(self, update: Update, retained: bool) -> None:
+        order = update.order
         try:
             self._keeper.carry_out(update)
         except Refused as refusal:
+            if order.action == "promote" and refusal.reason == "not_held":
+                self._early[order.recipe] = update
             # The broker repeats the last update at every reconnection.
             if not (retained and refusal.reason == "replayed"):
                 self._refuse(update.id, refusal)
+            return
         self._switch()
+        early = self._early.pop(order.recipe, None)
+        if early and order.slot == "shadow" and early.order.sha256 == order.sha256:
+            with self._lock:
+                others = [refusal for refusal in self._refusals if refusal.update != early.id]
+                self._refusals = deque(others, maxlen=REFUSALS_KEPT)
+            self._take_message(early, retained=True)
 
     def _take_file(self, message: bytes) -> None:
         try:
@@ -226,6 +239,14 @@ class Models:
             self._report = report
             for listener in self._report_listeners:
                 listener()
+
+
+def _read_keys(paths: list[Path]) -> dict[str, Verifier]:
+    if not paths:
+        return {}
+    from seamgrade.updates.keys import read_trusted_keys  # `cryptography` is slow to import.
+
+    return read_trusted_keys(paths)
 
 
 def _described(error: BaseException) -> str:

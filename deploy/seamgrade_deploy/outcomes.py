@@ -1,0 +1,36 @@
+"""What `push`, `promote` and `rollback` print."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+import msgspec
+
+from seamgrade.broker import BrokerSettings
+from seamgrade.terminal import printable
+from seamgrade_deploy.rollout import Plan, roll_out
+from seamgrade_deploy.session import Session
+from seamgrade_deploy.signing import Signer
+
+_COLOURS = {"confirmed": "green", "pending": "yellow", "skipped": "yellow", "refused": "red"}
+
+
+def send_and_show(
+    plan: Plan, *, key: Path, broker: BrokerSettings, to: list[str], wait_s: float | None, as_json: bool
+) -> None:
+    """Exits with 1 unless every station confirms."""
+    signer, tally = Signer(key), Counter[str]()
+    with Session(broker) as session:
+        width = max(len(station.name) for station in session.fleet.named(to))
+        for each in roll_out(session, signer, to, plan, wait_s):
+            tally[each.outcome] += 1
+            if as_json:
+                click.echo(msgspec.json.encode(each._asdict()))
+            else:
+                outcome = click.style(f"{each.outcome:<9}", _COLOURS[each.outcome])
+                detail = f"{each.reason}: {each.detail}" if each.reason else each.detail
+                click.echo(f"{each.station:<{width}}  {outcome}  {printable(detail)}")
+    if tally.total() > 1 and not as_json:
+        click.echo(", ".join(f"{tally[name]} {name}" for name in _COLOURS if tally[name]), err=True)
+    if tally["confirmed"] < tally.total():
+        raise SystemExit(1)

@@ -1,0 +1,80 @@
+"""What `push`, `promote` and `rollback` ask of each station."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from seamgrade.errors import SeamgradeError
+from seamgrade.updates.signed import Action, Slot, sha256
+from seamgrade_deploy.fleet import Station
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    recipe: str
+    slot: Slot
+    #: Both are None if the slot is to be emptied.
+    model: str | None
+    sha256: str | None
+    content: bytes = b""
+
+
+class NothingToSend(Exception):
+    """For this one station. The others go ahead."""
+
+
+def installation(path: Path, *, shadow: bool, force: bool) -> Change:
+    from seamgrade.model_file import read_model_file  # Only `push` and `sign` need NumPy and OpenCV.
+
+    model, content = read_model_file(path)
+    validation = model.manifest.validation
+    if not (validation.fit_for_use or force):
+        why = " ".join(validation.objections)
+        raise SeamgradeError(f"{path}: training found it unfit for use. {why} --force sends it anyway.")
+    slot: Slot = "shadow" if shadow else "live"
+    return Change("install", model.manifest.name, slot, model.id, sha256(content), content)
+
+
+def promotion(station: Station, recipe: str | None) -> Change:
+    recipe = _recipe(station, recipe)
+    awaited, shadow = station.awaited(recipe, "shadow"), station.recipe(recipe).shadow
+    if awaited and awaited.sha256:
+        return Change("promote", recipe, "live", awaited.model, awaited.sha256)
+    if shadow and not awaited:
+        return Change("promote", recipe, "live", shadow.id, shadow.sha256)
+    raise NothingToSend(f"it has no shadow for recipe {recipe}")
+
+
+def shadow_removal(station: Station, recipe: str | None) -> Change:
+    return Change("rollback", _recipe(station, recipe), "shadow", None, None)
+
+
+def rollback(station: Station, recipe: str | None, together_with: list[Station]) -> Change:
+    """One step back, unless the station never came to run the model that is being taken back."""
+    recipe = _recipe(station, recipe)
+    held = station.recipe(recipe)
+    if _missed_the_last_push(station, recipe, together_with):
+        target = held.live
+    elif (target := held.previous) is None:
+        raise NothingToSend(f"it has no earlier model for recipe {recipe}")
+    if target is None:
+        return Change("rollback", recipe, "live", None, None)
+    return Change("rollback", recipe, "live", target.id, target.sha256)
+
+
+def _missed_the_last_push(station: Station, recipe: str, together_with: list[Station]) -> bool:
+    """It still waits for it; or it refused or backed out of a model that the others are running."""
+    sent, live = station.sent.get((recipe, "live")), station.recipe(recipe).live
+    if sent is None or sent.action == "rollback" or (live and live.sha256 == sent.sha256):
+        return False
+    accepted = station.recipe(recipe).accepted.get("live")
+    if accepted and accepted.counter > sent.counter:
+        return False
+    running = (other.recipe(recipe).live for other in together_with)
+    return bool(station.awaited(recipe, "live")) or any(r and r.sha256 == sent.sha256 for r in running)
+
+
+def _recipe(station: Station, chosen: str | None) -> str:
+    if recipe := chosen or station.recipe_in_use:
+        return recipe
+    raise NothingToSend(station.problem or "it has reported no recipe in use; name one with --recipe")

@@ -1,0 +1,272 @@
+"""The technician's commands against real mosquitto and the stations' real update code."""
+
+import json
+import os
+import subprocess
+import tracemalloc
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seamgrade.updates.signed import MAX_COUNTER
+from seamgrade_deploy.fleet import Station
+from seamgrade_deploy.overview import print_json, print_table
+from tests.support import free_port, need_program, wait_until
+from tests.support.broker import Broker
+from tests.support.fleet import ModelStation, Technician, command, model_id
+from tests.support.models import model_giving
+
+
+@pytest.fixture
+def ana(tmp_path):
+    return Technician(tmp_path, "ana")
+
+
+@pytest.fixture
+def start(tmp_path, broker, ana):
+    with ExitStack() as stack:
+
+        def started(name, trusted=(ana,), **options):
+            return stack.enter_context(ModelStation(tmp_path, name, trusted, broker, **options))
+
+        yield started
+
+
+def outcomes(sent):
+    code, by_station = sent
+    return code, {name: line["reason"] or line["outcome"] for name, line in by_station.items()}
+
+
+def status(broker, *options):
+    lines = command("status", "--broker", broker.address, "--json", *options).stdout.splitlines()
+    return {line["station"]: line for line in map(json.loads, lines)}
+
+
+def test_push_and_roll_back_by_names_and_patterns(broker, ana, start):
+    stations = [start(name) for name in ("a-1", "a-2", "b-1", "c-1")]
+    sent = ana.send(broker, "push", model_giving(2), "--to", "a-*", "b-1")
+    assert outcomes(sent) == (0, dict.fromkeys(["a-1", "a-2", "b-1"], "confirmed"))
+    assert ana.send(broker, "push", model_giving(4), "--to", "a-1,a-2")[0] == 0
+    assert [station.grade() for station in stations] == [4, 4, 2, 1]
+    assert status(broker)["a-1"]["model"] == model_id(model_giving(4))
+    assert ana.send(broker, "rollback", "--to", "?-1")[1]["c-1"]["outcome"] == "skipped"
+    assert [station.grade() for station in stations] == [2, 4, 1, 1]
+    assert ana.send(broker, "rollback", "--to", "a-1")[0] == 0
+    stations[0].restart()
+    assert stations[0].grade() == 1
+
+
+def test_two_technicians_take_turns_whatever_their_clocks_say(broker, ana, start, tmp_path, monkeypatch):
+    rui = Technician(tmp_path, "rui")
+    station = start("a", [ana, rui])
+    for technician, year, grade in [(ana, 2040, 2), (rui, 1971, 3), (ana, 2040, 4), (rui, 1971, 2)]:
+        monkeypatch.setattr("time.time_ns", lambda year=year: (year - 1970) * 365 * 86400 * 10**9)
+        assert technician.send(broker, "push", model_giving(grade), "--to", "a")[0] == 0
+        assert station.grade() == grade
+
+
+def test_each_refusal_is_shown_with_its_reason(broker, ana, start, tmp_path):
+    start("good")
+    start("keyless", [])
+    start("wary", [Technician(tmp_path, "rui")])
+    start("small", mismatch=lambda _: "its frames are 640 x 480")
+    model = ana.save(model_giving(4))
+    done = command("push", model, "--key", ana.key, "--broker", broker.address, "--to", "*")
+    assert (done.exit_code, done.stderr) == (1, "1 confirmed, 3 refused\n")
+    lines = {line.split()[0]: line for line in done.stdout.splitlines()}
+    assert "refused    no_trusted_key" in lines["keyless"] and "bad_signature" in lines["wary"]
+    assert "misfit: its frames are 640 x 480" in lines["small"] and "is live" in lines["good"]
+    assert "(misfit): its frames" in command("status", "--broker", broker.address).stdout
+
+
+def test_an_offline_station_is_pending_and_catches_up_after_a_broker_restart(broker, ana, start):
+    station = start("line3-07")
+    station.stop()
+    code, told = ana.send(broker, "push", model_giving(4), "--to", "line3-*", "Line3-7", "--wait", 0)
+    assert (code, told["line3-07"]["outcome"]) == (1, "pending")
+    assert "did you mean line3-07?" in told["Line3-7"]["detail"]
+    ana.send(broker, "push", model_giving(5, name="a/+/#"), "--to", "line3-07", "--wait", 0)
+    broker.restart()
+    assert len(status(broker)["line3-07"]["pending"]) == 2
+    station.start()
+    station.await_grade(4)
+    wait_until(lambda: not status(broker)["line3-07"]["pending"])
+    assert status(broker)["line3-07"]["recipes"].keys() == {"default", "a/+/#"}
+
+
+def test_rollback_leaves_a_station_that_never_ran_the_model(broker, ana, start):
+    took, away = start("took"), start("away")
+    refused = start("refused", mismatch=lambda m: None if m.validation.fit_for_use else "no")
+    ana.send(broker, "push", model_giving(2), "--to", "*")
+    away.stop()
+    ana.send(broker, "push", model_giving(5, fit_for_use=False), "--force", "--to", "took", "refused")
+    ana.send(broker, "push", model_giving(5, fit_for_use=False), "--force", "--to", "away", "--wait", 0)
+    assert took.grade() == 5
+    sent = ana.send(broker, "rollback", "--to", "*")
+    assert outcomes(sent) == (1, {"took": "confirmed", "refused": "confirmed", "away": "pending"})
+    away.start()
+    wait_until(lambda: not status(broker)["away"]["pending"])
+    assert [station.grade() for station in (took, away, refused)] == [2, 2, 2]
+
+
+def test_shadow_status_and_promote(broker, ana, start):
+    station, away = start("a"), start("away")
+    away.stop()
+    ana.send(broker, "push", model_giving(4), "--shadow", "--to", "away", "--wait", 0)
+    assert ana.send(broker, "push", model_giving(4), "--shadow", "--to", "a")[0] == 0
+    assert [station.grade(), station.grade()] == [1, 1]
+    wait_until(lambda: "disagree on 2 of 2 seams" in command("status", "--broker", broker.address).stdout)
+    assert outcomes(ana.send(broker, "promote", "--to", "*")) == (1, {"a": "confirmed", "away": "pending"})
+    assert station.grade() == 4
+    away.start()
+    away.await_grade(4)
+    assert outcomes(ana.send(broker, "promote", "--to", "a")) == (1, {"a": "skipped"})
+
+
+def test_a_shadow_can_be_removed(broker, ana, start):
+    station = start("a")
+    ana.send(broker, "push", model_giving(4), "--shadow", "--to", "a")
+    assert station.models.current.shadow
+    assert ana.send(broker, "rollback", "--shadow", "--to", "a")[0] == 0
+    assert (station.grade(), station.models.current.shadow) == (1, None)
+
+
+def test_a_message_copied_to_another_stations_topic_changes_nothing(broker, ana, start):
+    start("a")
+    other, recorder = start("b"), broker.subscribe("seamgrade/a/update/#")
+    ana.send(broker, "push", model_giving(5), "--to", "a")
+    broker.publish("seamgrade/b/update/default/live", wait_until(lambda: recorder.messages)[0].payload)
+    assert wait_until(lambda: other.models.report().refusals)[0].reason == "wrong_station"
+    assert other.grade() == 1
+
+
+def test_a_false_counter_on_the_broker_is_not_followed(broker, ana, start):
+    station = start("a")
+    note = {"format": 1, "update": "", "action": "install", "recipe": "default", "slot": "live"}
+    note |= {"model": None, "sha256": None, "counter": MAX_COUNTER - 1}
+    broker.publish("seamgrade/a/sent/default/live", note, retain=True)
+    for grade in (2, 4):
+        assert ana.send(broker, "push", model_giving(grade), "--to", "a")[0] == 0
+    assert station.grade() == 4
+
+
+def test_a_huge_message_is_refused_without_being_held(broker, start):
+    station, huge = start("a"), bytes(100_000_000)
+    publisher = [
+        need_program("mosquitto_pub"),
+        "-h",
+        broker.host,
+        "-p",
+        str(broker.port),
+        "-t",
+        "seamgrade/a/update/x/live",
+        "-s",
+    ]
+    tracemalloc.start()
+    subprocess.run(publisher, input=huge, check=True)
+    refusals = wait_until(lambda: station.models.report().refusals, timeout_s=120)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert refusals[0].reason == "too_large" and peak < 50e6
+
+
+def test_tls_credentials_and_a_prefix(secure_broker, ana, tmp_path):
+    broker, password = secure_broker, {"SEAMGRADE_MQTT_PASSWORD": secure_broker.password}
+    push = ["push", ana.save(model_giving(4)), "--key", ana.key, "--to", "a", "--broker", broker.address]
+    push += ["--prefix", "acme/porto", "--username", broker.username]
+    with ModelStation(tmp_path, "a", [ana], broker, prefix="acme/porto") as station:
+        wrong = command(*push, "--ca-file", broker.ca_file, env={"SEAMGRADE_MQTT_PASSWORD": "hunter2"})
+        assert "Not authorized" in wrong.stderr and "hunter2" not in wrong.output
+        assert "certificate" in command(*push, "--tls", env=password).stderr
+        assert "needs TLS" in command(*push, env=password).stderr
+        assert command(*push, "--ca-file", broker.ca_file, env=password).exit_code == 0
+        assert station.grade() == 4
+
+
+@pytest.mark.parametrize("limit", ["message_size_limit 10000", "max_packet_size 10000"])
+def test_a_broker_that_drops_the_update_is_not_taken_for_an_offline_station(tmp_path, ana, limit):
+    with Broker(tmp_path / "broker", settings=[limit]) as small:
+        done = command(
+            "push", ana.save(model_giving(4)), "--key", ana.key, "--broker", small.address, "--to", "a"
+        )
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "message size" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"--to": "line9-*"}, "no station matches 'line9-*'"),
+        ({"--to": "a/b"}, "must not hold '/'"),
+        ({"--key": "ana.pub"}, "ana.pub: not an Ed25519 private key"),
+        ({"--key": "absent.key"}, "absent.key: No such file"),
+        ({"--broker": "mqtt://ana:hunter2@127.0.0.1"}, "takes HOST or HOST:PORT"),
+        ({"--broker": "127.0.0.1:port"}, "takes HOST or HOST:PORT"),
+        ({"--prefix": "a/#"}, "must not hold '#'"),
+    ],
+)
+def test_bad_options_get_one_line_and_send_nothing(broker, ana, monkeypatch, change, words):
+    monkeypatch.chdir(ana.folder)
+    options = {"--key": "ana.key", "--broker": broker.address, "--to": "a"} | change
+    done = command("push", ana.save(model_giving(4)), *(word for pair in options.items() for word in pair))
+    assert done.exit_code == 1 and words in done.stderr and done.stderr.count("\n") == 1
+    assert "hunter2" not in done.output and not status(broker)
+
+
+def test_a_broker_that_is_down_is_named():
+    address = f"127.0.0.1:{free_port()}"
+    assert f"{address}: Connection refused" in command("status", "--broker", address).stderr
+
+
+def test_an_unfit_model_needs_force(broker, ana):
+    model = ana.save(model_giving(4, fit_for_use=False))
+    for words in (["push", "--broker", broker.address], ["sign"]):
+        done = command(*words, model, "--key", ana.key, "--to", "a")
+        assert done.exit_code == 1 and "unfit for use. It does no better than chance." in done.stderr
+    assert not status(broker) and not model.with_suffix(".update").exists()
+    assert command("sign", model, "--key", ana.key, "--force", "--to", "a").exit_code == 0
+    assert model.with_suffix(".update").exists()
+
+
+def test_sign_does_not_overwrite_its_inputs(ana):
+    model = ana.save(model_giving(4))
+    for output in (model, ana.key):
+        before = output.read_bytes()
+        assert command("sign", model, "--key", ana.key, "--to", "a", "-o", output).exit_code == 1
+        assert output.read_bytes() == before
+
+
+def test_keygen_keeps_the_key_private_and_never_replaces_one(tmp_path):
+    assert command("keygen", tmp_path / "ana.silva").exit_code == 0
+    key = tmp_path / "ana.silva.key"
+    before = key.read_bytes()
+    assert os.name != "posix" or key.stat().st_mode & 0o777 == 0o600
+    assert "already exists" in command("keygen", tmp_path / "ana.silva").stderr
+    assert key.read_bytes() == before and (tmp_path / "ana.silva.pub").exists()
+
+
+REPORT = json.dumps(
+    {
+        "format": 1,
+        "recipe": "a\x1b[2J",
+        "recipes": {
+            "a\x1b[2J": {"shadow": {"id": "1", "sha256": "0" * 64, "by": ""}, "tally": {"compared": 1}}
+        },
+    }
+).encode()
+
+
+@given(
+    st.sampled_from(["status", "models", "sent/a/live"]), st.integers(0, len(REPORT)), st.binary(max_size=2)
+)
+def test_status_shows_any_message_as_plain_text(subject, place, replacement):
+    station = Station("a")
+    station.hear(subject, REPORT[:place] + replacement + REPORT[place + len(replacement) :])
+    with CliRunner().isolation(color=True) as (shown, *_):
+        print_table([station])
+        print_json([station])
+        assert b"\x1b[2J" not in shown.getvalue()
+    assert station.report or station.problem
