@@ -16,12 +16,16 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def listen(host: str, port: int, token: str | None) -> socket.socket:
-    """A listening socket. Port 0 takes any free port."""
+def check_access(host: str, token: str | None) -> None:
     if token is None and not is_loopback(host):
         raise SeamgradeError(f"a page on {host} can be reached from other machines, so it needs a token")
     if token is not None and len(token) < SHORTEST_TOKEN:
         raise SeamgradeError(f"the page's token must have at least {SHORTEST_TOKEN} characters")
+
+
+def listen(host: str, port: int, token: str | None) -> socket.socket:
+    """A listening socket. Port 0 takes any free port."""
+    check_access(host, token)
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

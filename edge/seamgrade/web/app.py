@@ -24,16 +24,16 @@ def make_app(package: str, token: str | None = None, max_body_bytes: int = 64 * 
 
     @app.errorhandler(SeamgradeError)
     def explain_bad_input(error: SeamgradeError) -> ResponseReturnValue:
-        return _refusal("That could not be done", str(error), 400)
+        return refusal("That could not be done", str(error), 400)
 
     @app.errorhandler(HTTPException)
     def explain_status(error: HTTPException) -> ResponseReturnValue:
-        return _refusal(error.name, error.description or "", error.code or 500)
+        return refusal(error.name, error.description or "", error.code or 500)
 
     return app
 
 
-def _refusal(heading: str, message: str, status: int) -> ResponseReturnValue:
+def refusal(heading: str, message: str, status: int) -> ResponseReturnValue:
     if request.is_json or request.accept_mimetypes.best == "application/json":
         return jsonify(error=message), status
     return render_template("refusal.html", heading=heading, message=message), status

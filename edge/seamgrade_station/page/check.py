@@ -1,0 +1,52 @@
+"""The reference check and the drift alarm."""
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from flask import Blueprint, Response, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from seamgrade.web.thumbnails import thumbnail
+from seamgrade_station.page.forms import done, typed_text
+from seamgrade_station.page.viewfinder import WIDTH_PX
+from seamgrade_station.quality.service import Quality
+
+if TYPE_CHECKING:
+    from seamgrade_station.station import Station
+
+SHOWN = 10
+
+
+def routes(station: "Station", quality: Quality) -> Blueprint:
+    part = Blueprint("check", __name__, url_prefix="/check")
+
+    @part.get("")
+    def page() -> str:
+        return render_template(
+            "check.html",
+            latest=quality.checks.latest,
+            checks=list(islice(quality.checks.log.newest_first(), SHOWN)),
+            slides=quality.drift.slides,
+            stops=station.config.quality.stop_after_failed_check,
+        )
+
+    @part.get("/reference.jpg")
+    def picture() -> Response:
+        return Response(thumbnail(quality.checks.reference_frames()[0], WIDTH_PX), mimetype="image/jpeg")
+
+    @part.post("/reference")
+    def record() -> ResponseReturnValue:
+        quality.record_reference(typed_text("name") or "page")
+        return done("The reference is recorded. Keep the specimen flat and covered.", url_for(".page"))
+
+    @part.post("")
+    def check() -> ResponseReturnValue:
+        made = quality.check(typed_text("name") or "page")
+        return done(f"The check {made.outcome}.", url_for(".page"), "good" if made.ok else "bad")
+
+    @part.post("/accept")
+    def accept() -> ResponseReturnValue:
+        quality.drift.accept()
+        return done("The alarm is ended, and the usual score is being learnt again.", url_for(".page"))
+
+    return part

@@ -1,0 +1,88 @@
+"""Past results, disputing one, and the audit report."""
+
+from typing import TYPE_CHECKING
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from seamgrade.annotate import annotate, draw_seam
+from seamgrade.errors import SeamgradeError
+from seamgrade.vision.observation import observe
+from seamgrade.web.thumbnails import thumbnail
+from seamgrade_station.audit.report import audit_report
+from seamgrade_station.audit.selection import select
+from seamgrade_station.page.forms import done, typed_number, typed_text
+from seamgrade_station.page.responses import THUMBNAIL_PX, download, lasting_jpeg
+from seamgrade_station.page.viewfinder import WIDTH_PX
+from seamgrade_station.quality.disputes import MOST_NOTE_LETTERS
+from seamgrade_station.quality.service import Quality
+from seamgrade_station.records.database import Database
+
+if TYPE_CHECKING:
+    from seamgrade_station.station import Station
+
+SHOWN = 12
+_KINDS = {
+    "All": "1",
+    "Fails": "verdict = 'fail'",
+    "Borderline": "borderline",
+    "Ungraded": "verdict = 'ungraded'",
+}
+
+
+def routes(station: "Station", quality: Quality) -> Blueprint:
+    part, config = Blueprint("results", __name__, url_prefix="/results"), station.config
+
+    @part.get("")
+    def page() -> str:
+        kind, last = request.args.get("kind", "All"), typed_number("last")
+        where = f"{_KINDS.get(kind, '1')} AND seq <= ?"
+        with Database.read(config.state_dir) as database:
+            records = list(database.records(where, [last or database.last_seq()], True, SHOWN + 1))
+        older = records.pop().seq if len(records) > SHOWN else None
+        return render_template(
+            "results.html", records=records, older=older, kind=kind, kinds=_KINDS, quality=quality
+        )
+
+    @part.get("/<result_id>")
+    def one(result_id: str) -> str:
+        record, model = quality.result(result_id), station.models.current.model
+        usual_set = quality.disputes.usual_set(record)
+        return render_template(
+            "result.html",
+            record=record,
+            pictured=quality.frames.hold(record),
+            dispute=quality.disputes.of(record),
+            grades=model.manifest.grades if model else range(1, 6),
+            sets=list(dict.fromkeys([usual_set, *quality.specimens.data_sets()])),
+        )
+
+    @part.get("/<result_id>/<any(small, large):size>.jpg")
+    def picture(result_id: str, size: str) -> Response:
+        record = quality.result(result_id)
+        frames = quality.frames.of(record) or abort(404, "This result's picture was not kept.")
+        if size == "small":
+            return lasting_jpeg(thumbnail(draw_seam(frames[0], observe(*frames), THUMBNAIL_PX), THUMBNAIL_PX))
+        return lasting_jpeg(thumbnail(annotate(frames[0], observe(*frames), record, WIDTH_PX), WIDTH_PX))
+
+    @part.post("/<result_id>")
+    def dispute(result_id: str) -> ResponseReturnValue:
+        if not (by := typed_text("name")):
+            raise SeamgradeError("a dispute needs your name")
+        made = quality.dispute(
+            quality.result(result_id),
+            by,
+            typed_number("grade"),
+            typed_text("note", MOST_NOTE_LETTERS),
+            typed_text("data_set") or None,
+        )
+        message = f"The dispute is recorded{'' if made.specimen else ', without a picture'}."
+        return done(message, url_for(".one", result_id=result_id))
+
+    @part.get("/report")
+    def report() -> Response:
+        selection = select(*(typed_text(name) or None for name in ("order", "from", "to", "shift")))
+        content = audit_report(config.station, config.state_dir, selection)
+        return download([content], f"audit-{config.station}.html", "text/html")
+
+    return part

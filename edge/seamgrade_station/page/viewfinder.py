@@ -1,0 +1,83 @@
+"""The live view and its meters. One picture serves every open page, and grading comes first."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from seamgrade.annotate import draw_seam
+from seamgrade.arrays import Frame
+from seamgrade.errors import SeamgradeError
+from seamgrade.vision.observation import observe
+from seamgrade.web.reports import picture_uri
+from seamgrade_station.quality.meters import read_meters
+from seamgrade_station.quality.service import Quality
+from seamgrade_station.wording import reason_text
+
+if TYPE_CHECKING:
+    from seamgrade_station.station import Station
+
+WIDTH_PX = 900
+LEAST_PAUSE_S, MOST_PAUSE_S = 0.2, 3.0
+#: While seams are being graded, the view takes this share of a core.
+SHARE_WHILE_GRADING = 0.005
+GRADING_FOR_S = 5
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    picture: str | None = None
+    note: str
+    seam: bool = False
+    #: Width and height of the frame itself.
+    size_px: tuple[int, int] = (0, 0)
+    focus: float = 0
+    exposure: float = 0
+    glare: float = 0
+    #: Until there will be a newer one.
+    pause_s: float = 1
+
+
+class Viewfinder:
+    def __init__(self, station: "Station", quality: Quality) -> None:
+        self._station, self._quality = station, quality
+        self._lock = threading.Lock()
+        self._views: dict[bool, tuple[float, View]] = {}
+        self._record_seen, self._grading_until = quality.last_record, 0.0
+
+    def view(self, whole: bool) -> View:
+        with self._lock:
+            expires, view = self._views.get(whole, (0.0, None))
+            if view is None or time.monotonic() >= expires:
+                view = self._take(whole)
+                self._views[whole] = time.monotonic() + view.pause_s, view
+            return view
+
+    def _take(self, whole: bool) -> View:
+        started_s, record = time.thread_time(), self._quality.last_record
+        frames: Sequence[Frame] = ()
+        if record and record is not self._record_seen:
+            self._record_seen, self._grading_until = record, time.monotonic() + GRADING_FOR_S
+            if not whole and self._station.showing():
+                frames = self._quality.frames.of(record)  # Spares the loop a capture.
+        try:
+            view = _drawn(frames[0] if frames else self._station.look(whole=whole))
+        except SeamgradeError as error:
+            return View(note=f"No picture: {error}")
+        grading = time.monotonic() < self._grading_until
+        pause_s = (time.thread_time() - started_s) / SHARE_WHILE_GRADING if grading else 0
+        return msgspec.structs.replace(view, pause_s=min(max(pause_s, LEAST_PAUSE_S), MOST_PAUSE_S))
+
+
+def _drawn(frame: Frame) -> View:
+    seen, meters = observe(frame), read_meters(frame)
+    return View(
+        picture=picture_uri(draw_seam(frame, seen, min(WIDTH_PX, frame.shape[1])), WIDTH_PX),
+        note="Seam found" if seen.view else reason_text(seen.reason).capitalize(),
+        seam=seen.view is not None,
+        size_px=(frame.shape[1], frame.shape[0]),
+        focus=meters.focus,
+        exposure=meters.exposure,
+        glare=meters.glare,
+    )

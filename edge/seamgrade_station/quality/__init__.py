@@ -1,0 +1,1 @@
+"""Keeping grades right: collection, the reference check, the drift alarm and disputes."""

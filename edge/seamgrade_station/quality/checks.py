@@ -1,0 +1,142 @@
+"""The reference specimen, and the log of checks against it."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from seamgrade.arrays import Frame
+from seamgrade.errors import SeamgradeError
+from seamgrade.manifest import CameraSettings
+from seamgrade.model import Model
+from seamgrade.vision.observation import observe
+from seamgrade_station.machine import utc_now
+from seamgrade_station.quality.frame_files import read_frame, write_frames
+from seamgrade_station.quality.ledger import Entry, Ledger
+from seamgrade_station.quality.reference import Finding, compare
+from seamgrade_station.quality.specimens import camera_differences
+from seamgrade_station.records.database import Database
+
+MOST_ORDERS_NAMED = 20
+
+
+class Reference(msgspec.Struct, frozen=True, kw_only=True):
+    time: str
+    pictures: list[str]
+    camera: CameraSettings
+
+
+class Doubted(msgspec.Struct, frozen=True, kw_only=True):
+    """The results between the last good check and a failed one."""
+
+    first_seq: int
+    last_seq: int
+    since: str
+    graded: int
+    passes: int
+    orders: list[str]
+
+
+class Check(Entry, frozen=True, kw_only=True):
+    """Recording a reference is a check too: a good one, with no findings."""
+
+    by: str
+    ok: bool
+    findings: list[Finding]
+    reference: Reference
+    #: The last result before this check.
+    epoch: str
+    seq: int
+    doubted: Doubted | None = None
+
+    @property
+    def outcome(self) -> str:
+        return "failed" if not self.ok else "passed" if self.findings else "reference recorded"
+
+    @property
+    def faults(self) -> str:
+        return "; ".join(f"{finding.name}: {finding.detail}" for finding in self.findings if not finding.ok)
+
+
+def check_log(state_dir: Path) -> Ledger[Check]:
+    return Ledger(state_dir, "checks", Check)
+
+
+class Checks:
+    def __init__(self, state_dir: Path) -> None:
+        self.log = check_log(state_dir)
+        self._state_dir, self._lock = state_dir, threading.Lock()
+        self.latest = next(self.log.newest_first(), None)
+
+    @property
+    def failing(self) -> bool:
+        """An unreadable last check may have been a failed one."""
+        if self.latest is None:
+            return self.log.last_number() > 0
+        return not self.latest.ok or self.latest.number != self.log.last_number()
+
+    def reference_frames(self) -> tuple[Frame, ...]:
+        return tuple(read_frame(self.log.folder / name) for name in self._reference().pictures)
+
+    def record_reference(self, frames: Sequence[Frame], camera: CameraSettings, by: str) -> Check:
+        if reason := observe(*frames).reason:
+            raise SeamgradeError(f"this picture cannot be the reference ({reason}); see the live view")
+        with self._lock:
+            replaced = self.latest.reference.pictures if self.latest else []
+            pictures = write_frames(self.log.folder, self.log.last_number() + 1, frames)
+            check = self._add(Reference(time=utc_now(), pictures=pictures, camera=camera), [], by)
+            for name in replaced:
+                (self.log.folder / name).unlink(missing_ok=True)
+        return check
+
+    def check(self, frames: Sequence[Frame], camera: CameraSettings, model: Model | None, by: str) -> Check:
+        with self._lock:
+            reference = self._reference()
+            # A longer exposure would hide a dimmer lamp.
+            if changed := camera_differences(reference.camera, camera):
+                remedy = "Restore the settings or, if the change was meant, record the reference again."
+                findings = [Finding("Camera settings", False, f"changed {', '.join(changed)}", remedy)]
+            else:
+                findings = compare(self.reference_frames(), frames, model)
+            return self._add(reference, findings, by)
+
+    def _reference(self) -> Reference:
+        if self.latest is None:
+            raise SeamgradeError("no reference specimen has been recorded; do so on the station's page")
+        return self.latest.reference
+
+    def _add(self, reference: Reference, findings: list[Finding], by: str) -> Check:
+        ok = all(finding.ok for finding in findings)
+        with Database.read(self._state_dir) as records:
+            check = Check(
+                number=self.log.last_number() + 1,
+                time=utc_now(),
+                by=by,
+                ok=ok,
+                findings=findings,
+                reference=reference,
+                epoch=records.epoch,
+                seq=records.last_seq(),
+                doubted=None if ok else self._since_good_check(records),
+            )
+        if not ok:
+            self.latest = check  # It stands even if the disk is too full to log it.
+        self.log.put(check)
+        self.latest = check
+        return check
+
+    def _since_good_check(self, records: Database) -> Doubted | None:
+        good = next((check for check in self.log.newest_first() if check.ok), None)
+        after = good.seq if good and good.epoch == records.epoch else 0
+        graded = "FROM results WHERE seq > ? AND verdict != 'ungraded'"
+        first, last, since, count, passes = records.connection.execute(
+            f"SELECT min(seq), max(seq), min(time), count(*), sum(verdict = 'pass') {graded}", [after]
+        ).fetchone()
+        if not count:
+            return None
+        orders = records.connection.execute(
+            f'SELECT DISTINCT +"order" {graded} AND +"order" IS NOT NULL LIMIT {MOST_ORDERS_NAMED}', [after]
+        )
+        named = [order for (order,) in orders]
+        return Doubted(first_seq=first, last_seq=last, since=since, graded=count, passes=passes, orders=named)

@@ -1,0 +1,61 @@
+"""Finding a result's frames. Few passes are kept on disk, but any recent one may be disputed."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from seamgrade.arrays import Frame
+from seamgrade.errors import SeamgradeError
+from seamgrade.pictures import read_picture
+from seamgrade_station.records.pictures import stored_pictures
+from seamgrade_station.records.record import Record
+
+Frames = tuple[Frame, ...]
+RECENT_MB, HELD_MB = 8, 3
+
+
+class _Latest:
+    """The newest frames that fit in a size, and always the very last."""
+
+    def __init__(self, megabytes: int) -> None:
+        self.frames: dict[str, Frames] = {}
+        self._room, self._lock = megabytes * 10**6, threading.Lock()
+
+    def add(self, result_id: str, frames: Frames) -> None:
+        with self._lock:
+            if result_id not in self.frames:
+                self.frames[result_id] = frames
+                self._room -= sum(frame.nbytes for frame in frames)
+            while self._room < 0 and len(self.frames) > 1:
+                self._room += sum(frame.nbytes for frame in self.frames.pop(next(iter(self.frames))))
+
+
+class ResultFrames:
+    def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
+        self._recent, self._held = _Latest(RECENT_MB), _Latest(HELD_MB)
+
+    def add(self, record: Record, frames: Frames) -> None:
+        if frames:
+            self._recent.add(record.id, frames)
+
+    def hold(self, record: Record) -> bool:
+        """Keep the frames while someone decides whether to dispute the grade. False if there are none."""
+        if frames := self.of(record):
+            self._held.add(record.id, frames)
+        return bool(frames)
+
+    def has(self, record: Record) -> bool:
+        return bool(self._in_memory(record) or stored_pictures(self._state_dir, record.epoch, record.seq))
+
+    def of(self, record: Record) -> Frames:
+        return self._in_memory(record) or kept_frames(self._state_dir, record)
+
+    def _in_memory(self, record: Record) -> Frames | None:
+        return self._recent.frames.get(record.id) or self._held.frames.get(record.id)
+
+
+def kept_frames(state_dir: Path, record: Record) -> Frames:
+    with suppress(SeamgradeError):  # Evicted a moment ago, or torn by a power cut.
+        return tuple(map(read_picture, stored_pictures(state_dir, record.epoch, record.seq)))
+    return ()
