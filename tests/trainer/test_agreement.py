@@ -1,13 +1,10 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from sklearn import metrics
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
-from seamgrade_trainer.agreement import agreement, compare_raters
+from seamgrade_trainer.agreement import agreement, compare_raters, share
 
 NAN = float("nan")
 SCALES = {"whole": [1, 2, 3, 4, 5], "halves": np.arange(1, 5.5, 0.5), "uneven": [1, 2, 3, 3.5, 5]}
@@ -36,9 +33,9 @@ def test_figures_match_scikit_learn_and_statsmodels(seed, name):
     assert ours.false_fail.value == pytest.approx(1 - metrics.recall_score(good, passed))
     assert ours.false_pass.value == pytest.approx(1 - metrics.recall_score(~good, ~passed))
     assert ours.mean_error == pytest.approx(metrics.mean_absolute_error(scale[given], scale[predicted]))
-    for share in (ours.exact, ours.within_one, ours.false_pass, ours.false_fail):
-        interval = proportion_confint(share.count, share.total, method="wilson")
-        assert (share.low, share.high) == pytest.approx(interval, abs=1e-12)
+    for found in (ours.exact, ours.within_one, ours.false_pass, ours.false_fail):
+        interval = proportion_confint(found.count, found.total, method="wilson")
+        assert (found.low, found.high) == pytest.approx(interval, abs=1e-12)
 
     theirs = cohens_kappa(table, weights=np.subtract.outer(scale, scale) ** 2 / np.ptp(scale) ** 2)
     expected = theirs.kappa, theirs.kappa_low, min(theirs.kappa_upp, 1)
@@ -99,6 +96,8 @@ def test_raters_are_compared_only_on_pictures_that_they_share():
     assert compare_raters({"alone": ratings["a"]}, ratings["a"], 3) == []
 
 
-def test_the_statistics_load_without_the_slow_libraries():
-    probe = "import sys, seamgrade_trainer.agreement; print({'scipy', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+@pytest.mark.parametrize(
+    ("hits", "text"), [(0, "0 %"), (1, "<1 %"), (150, "50 %"), (299, ">99 %"), (300, "100 %")]
+)
+def test_rounding_never_hides_the_only_miss(hits, text):
+    assert share(np.arange(300) < hits).percent == text

@@ -26,7 +26,13 @@ class Share(msgspec.Struct, frozen=True):
 
     @property
     def percent(self) -> str:
-        return "n/a" if self.value is None else f"{100 * self.value:.0f} %"
+        """Rounded, but never to 0 or 100 unless it is so: one false pass in 300 is not none."""
+        if self.value is None:
+            return "n/a"
+        whole = round(100 * self.value)
+        if whole in (0, 100) and 0 < self.count < self.total:
+            return ">99 %" if whole else "<1 %"
+        return f"{whole} %"
 
     @property
     def interval(self) -> str:
@@ -102,6 +108,10 @@ def weighted_kappa(table: NDArray[np.integer], grades: Floats, independent: int)
     return Kappa(value, max(value - reach, -1.0), min(value + reach, 1.0))
 
 
+def _numbered(specimens: ArrayLike | None, count: int) -> NDArray[np.intp]:
+    return np.arange(count) if specimens is None else np.unique(specimens, return_inverse=True)[1]
+
+
 def agreement(
     given: ArrayLike,
     predicted: ArrayLike,
@@ -114,7 +124,7 @@ def agreement(
     """Compare `predicted` (n,) with `given` (n,), on a scale of `grades` and whatever else occurs."""
     truth, guess = np.asarray(given, float), np.asarray(predicted, float)
     unsure = np.broadcast_to(np.asarray(borderline, bool), truth.shape)
-    groups = np.arange(truth.size) if specimens is None else np.asarray(specimens)
+    groups = _numbered(specimens, truth.size)
     graded = ~np.isnan(guess)
     scale = np.unique(np.concatenate([np.asarray(grades, float), truth, guess[graded]]))
     confusion = np.zeros((scale.size, scale.size + 1), int)
@@ -148,13 +158,16 @@ class RaterComparison(msgspec.Struct, frozen=True, kw_only=True):
     leaning: float
 
 
-def compare_raters(ratings: dict[str, Floats], predicted: Floats, pass_grade: float) -> list[RaterComparison]:
+def compare_raters(
+    ratings: dict[str, Floats], predicted: Floats, pass_grade: float, specimens: ArrayLike | None = None
+) -> list[RaterComparison]:
     """Set the model beside each rater who shares a picture with another.
 
     The median would flatter a rater, whose own grade is part of it. So each of their grades is paired
     with each colleague's grade of that picture, and the model then takes their place in the same pairs.
     """
     comparisons = []
+    groups = _numbered(specimens, predicted.size)
     for name, own in ratings.items():
         others = np.array([grades for other, grades in ratings.items() if other != name])
         others = others.reshape(-1, own.size)
@@ -165,8 +178,8 @@ def compare_raters(ratings: dict[str, Floats], predicted: Floats, pass_grade: fl
                 RaterComparison(
                     name=name,
                     rated=np.unique(picture).size,
-                    rater=agreement(theirs, own[picture], pass_grade, specimens=picture),
-                    model=agreement(theirs, predicted[picture], pass_grade, specimens=picture),
+                    rater=agreement(theirs, own[picture], pass_grade, specimens=groups[picture]),
+                    model=agreement(theirs, predicted[picture], pass_grade, specimens=groups[picture]),
                     leaning=float((own[picture] - theirs).mean()),
                 )
             )

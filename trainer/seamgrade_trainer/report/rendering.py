@@ -1,0 +1,67 @@
+"""Filling in the report's template."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from markupsafe import Markup
+
+from seamgrade.annotate import draw_seam
+from seamgrade.errors import SeamgradeError
+from seamgrade.files import write_whole
+from seamgrade.pictures import read_picture
+from seamgrade.vision.observation import observe
+from seamgrade.web.charts import Series, line_chart
+from seamgrade.web.reports import picture_uri, report_environment
+from seamgrade_trainer.assessment import Assessment, CurvePoint, Outcome
+from seamgrade_trainer.outcome_agreement import agreement_of, specimen_of
+from seamgrade_trainer.report import findings
+from seamgrade_trainer.training import fitness
+
+PICTURE_WIDTH_PX = 640
+
+
+def write_report(assessment: Assessment, path: Path) -> None:
+    overall = agreement_of(assessment.outcomes, assessment.grades, assessment.pass_grade)
+    template = report_environment(__package__).get_template("validation.html")
+    page = template.render(
+        assessment=assessment,
+        made=datetime.now(UTC),
+        specimens=len({specimen_of(outcome) for outcome in assessment.outcomes}),
+        overall=overall,
+        fitness=fitness,
+        raters=findings.by_rater(assessment),
+        fabrics=findings.by_fabric(assessment),
+        supply=findings.supply(assessment, overall.grades),
+        usual_supply=findings.SPECIMENS_PER_GRADE,
+        pass_line_supply=findings.SPECIMENS_AT_PASS_LINE,
+        misses=findings.worst_misses(assessment),
+        refusals=findings.refusals(assessment),
+        curve_chart=_curve_chart,
+        drawing=_drawing,
+    )
+    # A file name need not be valid text.
+    write_whole(path, page.encode(errors="replace"))
+
+
+def _curve_chart(curve: list[CurvePoint]) -> Markup:
+    return line_chart(
+        [point.specimens for point in curve],
+        [
+            Series("Exact", [100 * point.exact for point in curve]),
+            Series("Within one grade", [100 * point.within_one for point in curve], "good"),
+        ],
+        title="Learning curve",
+        x_label="Specimens learnt from",
+        y_label="% of unseen pictures",
+        y_range=(0, 100),
+    )
+
+
+def _drawing(outcome: Outcome) -> str | None:
+    """The picture with the seam that was found in it, or None if it cannot be read."""
+    try:
+        frame = read_picture(outcome.image)
+        seen = observe(frame, read_picture(outcome.image_b) if outcome.image_b else None)
+    except SeamgradeError:
+        return None
+    return picture_uri(draw_seam(frame, seen, PICTURE_WIDTH_PX), PICTURE_WIDTH_PX)
