@@ -1,0 +1,68 @@
+"""What the demo lays under the camera, and the picture of how it was graded."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from seamgrade.annotate import annotate
+from seamgrade.arrays import Frame
+from seamgrade.files import write_whole
+from seamgrade.model import Model
+from seamgrade.pictures import read_picture
+from seamgrade_trainer.simulator import Rig, Seam, photograph
+
+RIG = Rig(width_px=1050, height_px=360)
+_TILE_PX, _GAP_PX, _CAPTION_PX = 700, 16, 34
+_PAPER, _INK = (255, 255, 255), (40, 40, 40)
+
+
+class Shown(NamedTuple):
+    caption: str
+    seam: Seam
+    rig: Rig = RIG
+
+
+SHOWN = (
+    Shown("a grade 5 seam", Seam(5, seed=1, fabric="poplin")),
+    Shown("a grade 1 seam", Seam(1, seed=2, fabric="poplin")),
+    Shown("a grade 4 seam", Seam(4, seed=3, fabric="twill")),
+    Shown("a grade 2 seam", Seam(2, seed=4, fabric="oxford")),
+    Shown("grade 3, curved", Seam(3, seed=5, fabric="oxford", bow=7)),
+    Shown("cloth, no seam", Seam(5, seed=6, stitched=False)),
+    Shown("out of focus", Seam(2, seed=7), replace(RIG, defocus_px=5)),
+    Shown("lamp gone out", Seam(2, seed=8), replace(RIG, brightness=0.001)),
+)
+
+
+def write_frames(folder: Path) -> list[Path]:
+    folder.mkdir()
+    paths = [folder / f"{number}.png" for number in range(1, len(SHOWN) + 1)]
+    for path, shown in zip(paths, SHOWN, strict=True):
+        write_whole(path, cv2.imencode(".png", photograph(shown.seam, shown.rig))[1].tobytes())
+    return paths
+
+
+def write_contact_sheet(path: Path, model: Model, frames: list[Path]) -> None:
+    tiles = [
+        _tile(model, read_picture(frame), shown.caption) for frame, shown in zip(frames, SHOWN, strict=True)
+    ]
+    height = max(len(tile) for tile in tiles)
+    tiles = [_with_margins(tile, 0, height - len(tile), _GAP_PX // 2) for tile in tiles]
+    sheet = np.vstack([np.hstack(pair) for pair in zip(tiles[::2], tiles[1::2], strict=True)])
+    write_whole(path, cv2.imencode(".jpg", _with_margins(sheet, 0, _GAP_PX, _GAP_PX // 2))[1].tobytes())
+
+
+def _tile(model: Model, frame: Frame, caption: str) -> Frame:
+    seen = model.observe(frame)
+    tile = _with_margins(annotate(frame, seen, model.judge(seen), _TILE_PX), _CAPTION_PX + _GAP_PX, 0, 0)
+    place = 0, _CAPTION_PX + _GAP_PX - 10
+    cv2.putText(tile, f"Synthetic: {caption}", place, cv2.FONT_HERSHEY_SIMPLEX, 0.6, _INK, 1, cv2.LINE_AA)
+    return tile
+
+
+def _with_margins(picture: Frame, top: int, bottom: int, sides: int) -> Frame:
+    framed = cv2.copyMakeBorder(picture, top, bottom, sides, sides, cv2.BORDER_CONSTANT, value=_PAPER)
+    return np.asarray(framed, np.uint8)
