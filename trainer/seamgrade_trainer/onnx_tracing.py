@@ -22,6 +22,7 @@ _OPERATORS = {
     "negative": "Neg",
     "sqrt": "Sqrt",
     "subtract": "Sub",
+    "tanh": "Tanh",
 }
 
 
@@ -96,6 +97,10 @@ class _Traced(NDArrayOperatorsMixin):
         starts, stops, steps = (_integers(*column) for column in zip(*bounds, strict=True))
         axes = _integers(*range(len(slices)))
         return self._recorder.node("Slice", [self, starts, stops, axes, steps], self.value[index])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.value.shape
 
     def astype(self, dtype: Any) -> "_Traced":
         if self.value.dtype == dtype:
