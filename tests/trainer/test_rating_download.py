@@ -1,24 +1,33 @@
-import os
-import time
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from seamgrade.collected import encode_camera
+from seamgrade.data_set import read_data
 from seamgrade.errors import SeamgradeError
 from seamgrade_trainer.rating.download import folder_for, unpack
 
-FIRST = {"labels.csv": "image\n1.png\n", "1.png": "one", "camera.json": "old"}
-SECOND = FIRST | {"labels.csv": "image\n1.png\n2.png\n", "2.png": "two", "camera.json": "new"}
+
+def download(*pictures, gain=1):
+    """As a station writes it. A picture's name starts with its specimen's number."""
+    table = "".join(f"{name}.png,{name[0]},\n" for name in pictures)
+    files = {
+        "labels.csv": f"image,specimen,grade\n{table}",
+        "camera.json": encode_camera({"gain": gain}).decode(),
+    }
+    return files | {f"{name}.png": name for name in pictures}
+
+
+FIRST, SECOND = download("1"), download("1", "2", gain=2)
 
 
 @pytest.fixture
 def take(tmp_path):
-    def unpack_these(files, age_s=60):
+    def unpack_these(files):
         with zipfile.ZipFile(tmp_path / "set.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in files.items():
                 archive.writestr(name, content)
-        os.utime(tmp_path / "set.zip", (time.time() - age_s,) * 2)
         return unpack(tmp_path / "set.zip", tmp_path / "set")
 
     return unpack_these
@@ -26,13 +35,15 @@ def take(tmp_path):
 
 def held(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} <= {"set", "set.zip"}
-    return {path.name: path.read_text() for path in (tmp_path / "set").rglob("*") if path.is_file()}
+    return {
+        path.name: path.read_text("utf-8-sig") for path in (tmp_path / "set").rglob("*") if path.is_file()
+    }
 
 
 def test_a_later_round_adds_to_the_folder_and_keeps_its_ratings(take, tmp_path):
     take(FIRST)
     (tmp_path / "set/ratings.csv").write_text("ours")
-    assert take(SECOND | {"ratings.csv": "theirs"}) is None
+    assert take(SECOND | {"ratings.csv": "theirs"}) == 1
     assert held(tmp_path) == SECOND | {"ratings.csv": "ours"}
 
 
@@ -42,19 +53,37 @@ def test_an_older_download_takes_nothing_back(take, tmp_path):
     assert held(tmp_path) == SECOND
 
 
-def test_a_newer_download_can_drop_a_specimen(take, tmp_path):
-    take(SECOND)
-    assert take(FIRST, age_s=-60).read_text() == SECOND["labels.csv"]
-    assert held(tmp_path)["labels.csv"] == FIRST["labels.csv"]
+def listed(tmp_path):
+    return [(one.image.stem, one.specimen, one.grade) for one in read_data(tmp_path / "set", graded=False)]
 
 
-def test_the_same_download_again_leaves_an_edited_table_in_place(take, tmp_path):
+def test_edits_to_the_table_outlast_every_download(take, tmp_path):
+    take(download("1", "2"))
+    (tmp_path / "set/labels.csv").write_text("Note;Image;Specimen;Grade\nfrayed;1.png;1;3,5\n")
+    assert take(download("1", "2")) == 0
+    take(download("1", "2", "3"))
+    assert listed(tmp_path) == [("1", "1", 3.5), ("3", "3", None)]
+    assert "frayed" in held(tmp_path)["labels.csv"]
+
+
+def test_specimens_deleted_on_the_station_stay_and_give_up_their_numbers(take, tmp_path):
+    for pictures in [("1a", "2a"), ("1b",), ("1c",)]:
+        take(download(*pictures))
+    assert [specimen for _, specimen, _ in listed(tmp_path)] == ["1 (old 1)", "2", "1 (old 2)", "1"]
+
+
+def test_pictures_from_another_set_up_are_not_mixed_in(take, tmp_path):
     take(FIRST)
-    (tmp_path / "set/labels.csv").write_text(edited := "image,fabric\n1.png,twill\n")
-    assert take(FIRST) is None
-    assert held(tmp_path)["labels.csv"] == edited
-    assert take(SECOND).name == "labels-before-1.csv"
-    assert held(tmp_path) == SECOND | {"labels-before-1.csv": edited}
+    with pytest.raises(SeamgradeError, match="other camera settings"):
+        take(download("7", gain=4))
+    assert held(tmp_path) == FIRST
+
+
+def test_an_unpacking_that_was_cut_off_is_finished_by_the_next(take, tmp_path):
+    take(SECOND)
+    (tmp_path / "set/2.png").unlink()
+    take(SECOND)
+    assert held(tmp_path) == SECOND
 
 
 def test_ratings_never_pass_to_another_picture_of_the_same_name(take, tmp_path):

@@ -9,10 +9,13 @@ from filecmp import cmp
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from seamgrade.collected import CAMERA
+from seamgrade.collected import CAMERA, read_camera
 from seamgrade.data_set import LABELS_NAME
 from seamgrade.errors import SeamgradeError
+from seamgrade.files import write_whole
 from seamgrade.picture_paths import list_pictures
+from seamgrade.spreadsheet import csv_bytes
+from seamgrade.tables import column_key, read_table
 
 MAX_FILES = 250_000
 #: Pictures hardly shrink in a zip, so one that claims to grow by more than this holds something else.
@@ -25,33 +28,24 @@ def folder_for(archive: Path) -> Path:
     return archive.with_name(re.sub(r"(?<=\S) ?\(\d+\)$", "", archive.stem))
 
 
-def unpack(archive: Path, folder: Path) -> Path | None:
-    """Add to `folder`, losing nothing in it. Returns where its table was put, if that had to make way."""
-    table = folder / LABELS_NAME
+def unpack(archive: Path, folder: Path) -> int:
+    """Add to `folder`, losing nothing in it. Returns how many pictures are new."""
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".unpacking-") as scratch:
         unpacked = _extract(archive, Path(scratch))
-        if not (pictures := list_pictures(unpacked)):
+        if not (pictures := [picture.relative_to(unpacked) for picture in list_pictures(unpacked)]):
             raise SeamgradeError(f"{archive}: holds no pictures")
-        earlier = {picture: folder / picture.relative_to(unpacked) for picture in pictures}
-        for picture, path in earlier.items():
-            if path.exists() and not cmp(picture, path, shallow=False):
-                raise SeamgradeError(
-                    f"{archive}: {path} is another picture, so this is another data set;"
-                    " give it a folder of its own with --into"
-                )
-        if (
-            all(map(Path.exists, [table, *earlier.values()]))
-            and table.stat().st_mtime > archive.stat().st_mtime
-        ):
-            return None  # the same download again, or an older one
-        kept = _keep_if_changed(table, unpacked / LABELS_NAME)
-        # The table goes last, so that it never lists a picture that has not arrived.
-        for file in sorted(unpacked.rglob("*"), key=lambda file: file.name == LABELS_NAME):
+        new = {name.as_posix() for name in pictures if not (folder / name).exists()}
+        _check_same_set(archive, unpacked, folder, [name for name in pictures if name.as_posix() not in new])
+        # The table goes first: if the pictures are then cut off, the next run brings them.
+        if (folder / LABELS_NAME).exists() and (unpacked / LABELS_NAME).exists():
+            _extend_table(folder / LABELS_NAME, unpacked / LABELS_NAME, new)
+        newer = unpacked / CAMERA if new and read_camera(unpacked) else None
+        for file in sorted(unpacked.rglob("*"), key=lambda file: file.name != LABELS_NAME):
             target = folder / file.relative_to(unpacked)
-            if file.is_file() and (file.name in (LABELS_NAME, CAMERA) or not target.exists()):
+            if file.is_file() and (file == newer or not target.exists()):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(file, target)
-        return kept
+        return len(new)
 
 
 def _extract(archive: Path, scratch: Path) -> Path:
@@ -72,10 +66,34 @@ def _extract(archive: Path, scratch: Path) -> Path:
     return inside[0] if len(inside) == 1 and (inside[0] / LABELS_NAME).is_file() else scratch
 
 
-def _keep_if_changed(table: Path, new: Path) -> Path | None:
-    """Copy the table aside, unless the new one only adds rows to it."""
-    if not table.exists() or not new.exists() or new.read_bytes().startswith(table.read_bytes()):
-        return None
-    names = (table.with_name(f"{table.stem}-before-{number}.csv") for number in count(1))
-    shutil.copy2(table, kept := next(name for name in names if not name.exists()))
-    return kept
+def _check_same_set(archive: Path, unpacked: Path, folder: Path, held: list[Path]) -> None:
+    advice = "so this is another data set; give it a folder of its own with --into"
+    for name in held:
+        if not cmp(unpacked / name, folder / name, shallow=False):
+            raise SeamgradeError(f"{archive}: {folder / name} is another picture, {advice}")
+    before, now = read_camera(folder), read_camera(unpacked)
+    # A download that repeats none of the pictures comes from another station, or from one set up anew.
+    if before and now and before != now and not held:
+        raise SeamgradeError(f"{archive}: {folder} was collected with other camera settings, {advice}")
+
+
+def _extend_table(table: Path, downloaded: Path, new_pictures: set[str]) -> None:
+    """Rows that are there stay, with their edits, even if the station has deleted its copies."""
+    tables = read_table(table), read_table(downloaded)
+    header = {column_key(name): name for one in reversed(tables) for name in one.header}
+    rows, offered = ([{key: row.text(key) for key in header} for row in one.rows] for one in tables)
+    unlisted = new_pictures - {row["image"] for row in rows}
+    if not (added := [row for row in offered if row["image"] in unlisted]):
+        return
+    # A station that was emptied counts from 1 again, and a number typed from paper means the new specimen.
+    taken = {row.get("specimen") for row in rows + added}
+    continued = {row.get("specimen") for row in offered if row["image"] not in unlisted}
+    reused = {row.get("specimen") for row in added} - continued
+    renamed = {
+        name: next(free for turn in count(1) if (free := f"{name} (old {turn})") not in taken)
+        for name in filter(None, reused)
+    }
+    for row in rows:
+        if row.get("specimen") in renamed:
+            row["specimen"] = renamed[row["specimen"]]
+    write_whole(table, csv_bytes([header.values(), *(row.values() for row in rows + added)]))

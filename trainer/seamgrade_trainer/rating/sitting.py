@@ -24,10 +24,7 @@ def hold_sitting(
 ) -> None:
     if data.suffix.lower() == ".zip" and not data.is_dir():
         archive, data = data, into or folder_for(data)
-        kept = unpack(archive, data)
-        _say(f"Unpacked {archive} into {data}")
-        if kept:
-            _say(f"The table that was there had other rows or edits, and is kept as {kept}")
+        _say(f"New pictures from {archive}: {unpack(archive, data):,}. The data set is the folder {data}")
     token = None if is_loopback(host) else secrets.token_urlsafe(16)
     with open_book(Catalogue(data)) as book, listen(host, port, token) as listener:
         server = Server(rating_app(book, scale or _scale_so_far(book), token), listener)
