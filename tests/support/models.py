@@ -48,7 +48,7 @@ def model_giving(grade, name="default", lamps=1, fit_for_use=True):
         training=Training(method="lsoc", pictures_per_grade=[8] * len(GRADES)),
         validation=Validation(
             exact=0.9,
-            within_one=1,
+            within_one=1.0,
             fit_for_use=fit_for_use,
             objections=[] if fit_for_use else ["It does no better than chance."],
         ),

@@ -1,0 +1,1 @@
+"""`seamgrade doctor`: what is wrong with a station, and what to do about it."""
