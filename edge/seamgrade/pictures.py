@@ -20,7 +20,7 @@ __all__ = ["PICTURE_SUFFIXES", "PictureError", "list_pictures", "read_picture"]
 MAX_PICTURE_MB = 200
 MAX_MEGAPIXELS = 80
 
-# Grading works on fewer pixels than these, so a larger picture is halved while it stays above them.
+# Grading needs fewer pixels than these, and raters no more, so a larger picture is halved to them.
 _ENOUGH_LONG_PX, _ENOUGH_SHORT_PX = 1000, 300
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
@@ -49,14 +49,14 @@ class PictureError(SeamgradeError):
     """A file that is not a whole picture."""
 
 
-def read_picture(path: str | Path) -> Frame:
-    """The picture in grey and upright; reduced if it is far larger than grading needs."""
+def read_picture(path: str | Path, *, whole: bool = False) -> Frame:
+    """The picture in grey and upright. Unless `whole`, it is reduced if far larger than grading needs."""
     content = read_limited(Path(path), MAX_PICTURE_MB, PictureError)
     try:
         with _open(content) as picture:
             if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
                 raise Image.DecompressionBombError
-            frame = _decode(picture, content)
+            frame = _decode(picture, content, 1 if whole else _reduction(*picture.size))
             swap, down, across = _UPRIGHTING.get(picture.getexif().get(_EXIF_ORIENTATION, 1), (False, 1, 1))
     except Image.DecompressionBombError as error:
         raise PictureError(f"{path}: more than the limit of {MAX_MEGAPIXELS} megapixels") from error
@@ -84,13 +84,12 @@ def _open(content: bytes) -> ImageFile.ImageFile:
         return Image.open(io.BytesIO(content), formats=["HEIF"])
 
 
-def _decode(picture: ImageFile.ImageFile, content: bytes) -> Frame:
-    reduction = 1
-    while reduction < 8 and (
-        max(picture.size) >= 2 * reduction * _ENOUGH_LONG_PX
-        and min(picture.size) >= 2 * reduction * _ENOUGH_SHORT_PX
-    ):
-        reduction *= 2
+def _reduction(width: int, height: int) -> int:
+    spare = min(max(width, height) / _ENOUGH_LONG_PX, min(width, height) / _ENOUGH_SHORT_PX)
+    return next((factor for factor in (8, 4, 2) if factor <= spare), 1)
+
+
+def _decode(picture: ImageFile.ImageFile, content: bytes, reduction: int) -> Frame:
     if picture.format in {"JPEG", "MPO"}:
         return _decode_jpeg(content, *(-(-side // reduction) for side in picture.size))
     return np.array(_grey(picture, content).reduce(reduction), np.uint8)

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import charset_normalizer
-
 from seamgrade.errors import SeamgradeError
 from seamgrade.files import read_limited
 
@@ -12,6 +10,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: Path, limit_mb: int) -> str:
+    import charset_normalizer  # grading pictures need not wait for it
+
     content = read_limited(path, limit_mb)
     text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
     if text is None:

@@ -9,6 +9,7 @@ import pytest
 
 from seamgrade import load_model, read_picture
 from seamgrade.data_set import read_data
+from seamgrade_trainer.simulator import Rig, Seam, photograph
 from tests.support import SEAMGRADE, run_cli
 
 
@@ -33,6 +34,13 @@ def test_it_prints_the_librarys_results_in_input_order(one_lamp_model, one_lamp_
         assert (result["verdict"], result["grade"]) == (expected.verdict, expected.grade)
         assert result["score"] == pytest.approx(expected.score, abs=1e-3)
     assert {"pass", "fail"} <= {result["verdict"] for result in printed}
+
+
+def test_reading_a_large_jpeg_at_a_reduced_size_does_not_move_its_score(one_lamp_model, tmp_path):
+    path, model = tmp_path / "large.jpg", load_model(one_lamp_model)
+    cv2.imwrite(str(path), photograph(Seam(2, fabric="oxford"), Rig(width_px=4200, height_px=1440)))
+    reduced, whole = (model.grade(frame).score for frame in (read_picture(path), cv2.imread(str(path))))
+    assert reduced is not None and reduced == pytest.approx(whole, abs=0.03)
 
 
 def test_each_unreadable_input_has_its_line_and_stops_no_other(one_lamp_model, picture, tmp_path):

@@ -49,9 +49,9 @@ def encoded(form, frame=FRAME, **more):
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("pictures") / "costura ação.JPG"  # the content decides, not the ending
 
-    def write_and_read(content):
+    def write_and_read(content, **options):
         path.write_bytes(content)
-        return read_picture(path)
+        return read_picture(path, **options)
 
     return write_and_read
 
@@ -94,7 +94,9 @@ def test_what_is_transparent_is_not_seen(read):
 @pytest.mark.parametrize("form", ["colour JPEG", "PNG"])
 def test_a_large_picture_is_reduced_without_losing_its_content(read, form):
     large = cv2.resize(FRAME, (4160, 1664), interpolation=cv2.INTER_LINEAR)
-    frame = read(encoded(form, large, compress_level=1))
+    content = encoded(form, large, compress_level=1)
+    assert_same_picture(read(content, whole=True), large)
+    frame = read(content)
     assert frame.size <= large.size / 4
     assert_same_picture(frame, cv2.resize(large, frame.shape[::-1], interpolation=cv2.INTER_AREA))
 
