@@ -18,9 +18,9 @@ def tour(tmp_path_factory):
 
 
 def test_it_shows_the_lamp_and_the_message_for_each_picture(tour):
-    rows = re.findall(r'^(.{17})([●○] [●○] [●○]) .*?(\{"verdict".*)$', tour[0].stdout, re.MULTILINE)
+    rows = re.findall(r'^(.{18})([●○] [●○] [●○]) .*?(\{"verdict".*)$', tour[0].stdout, re.MULTILINE)
     shown = {caption.strip(): (lamps, json.loads(message)["verdict"]) for caption, lamps, message in rows}
-    assert len(shown) == 8
+    assert len(shown) == 9
     assert shown["a grade 5 seam"] == ("○ ○ ●", "pass")
     assert shown["a grade 1 seam"] == ("● ○ ○", "fail")
     for unseen in ("cloth, no seam", "out of focus", "lamp gone out"):
@@ -43,6 +43,7 @@ def test_the_station_sent_what_grade_prints(tour):
 def test_it_says_that_its_pictures_are_synthetic_and_leaves_what_it_lists(tour):
     done, folder = tour
     assert "synthetic" in done.stdout
+    assert done.stderr == ""
     listed = re.findall(r"^(\S+\.\w+)  ", done.stdout.partition("Left in")[2], re.MULTILINE)
     assert listed and all((folder / name).stat().st_size for name in listed)
     assert cv2.imread(str(folder / "graded-seams.jpg")).shape[1] > 1000

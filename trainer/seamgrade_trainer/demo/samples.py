@@ -15,7 +15,8 @@ from seamgrade.pictures import read_picture
 from seamgrade_trainer.simulator import Rig, Seam, photograph
 
 RIG = Rig(width_px=1050, height_px=360)
-_TILE_PX, _GAP_PX, _CAPTION_PX = 700, 16, 34
+_TILE_PX, _GAP_PX, _CAPTION_PX = 600, 16, 34
+_ACROSS = 3
 _PAPER, _INK = (255, 255, 255), (40, 40, 40)
 
 
@@ -31,6 +32,7 @@ SHOWN = (
     Shown("a grade 4 seam", Seam(4, seed=3, fabric="twill")),
     Shown("a grade 2 seam", Seam(2, seed=4, fabric="oxford")),
     Shown("grade 3, curved", Seam(3, seed=5, fabric="oxford", bow=7)),
+    Shown("grade 1, slanted", Seam(1, seed=9, fabric="twill", angle_deg=9)),
     Shown("cloth, no seam", Seam(5, seed=6, stitched=False)),
     Shown("out of focus", Seam(2, seed=7), replace(RIG, defocus_px=5)),
     Shown("lamp gone out", Seam(2, seed=8), replace(RIG, brightness=0.001)),
@@ -49,9 +51,7 @@ def write_contact_sheet(path: Path, model: Model, frames: list[Path]) -> None:
     tiles = [
         _tile(model, read_picture(frame), shown.caption) for frame, shown in zip(frames, SHOWN, strict=True)
     ]
-    height = max(len(tile) for tile in tiles)
-    tiles = [_with_margins(tile, 0, height - len(tile), _GAP_PX // 2) for tile in tiles]
-    sheet = np.vstack([np.hstack(pair) for pair in zip(tiles[::2], tiles[1::2], strict=True)])
+    sheet = np.vstack([_side_by_side(tiles[at : at + _ACROSS]) for at in range(0, len(tiles), _ACROSS)])
     write_whole(path, cv2.imencode(".jpg", _with_margins(sheet, 0, _GAP_PX, _GAP_PX // 2))[1].tobytes())
 
 
@@ -61,6 +61,11 @@ def _tile(model: Model, frame: Frame, caption: str) -> Frame:
     place = 0, _CAPTION_PX + _GAP_PX - 10
     cv2.putText(tile, f"Synthetic: {caption}", place, cv2.FONT_HERSHEY_SIMPLEX, 0.6, _INK, 1, cv2.LINE_AA)
     return tile
+
+
+def _side_by_side(tiles: list[Frame]) -> Frame:
+    height = max(len(tile) for tile in tiles)
+    return np.hstack([_with_margins(tile, 0, height - len(tile), _GAP_PX // 2) for tile in tiles])
 
 
 def _with_margins(picture: Frame, top: int, bottom: int, sides: int) -> Frame:

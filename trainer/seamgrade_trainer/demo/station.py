@@ -103,6 +103,7 @@ def running_station(folder: Path, broker: BrokerSettings) -> Iterator[Watcher]:
     config.write_text(f'{_CONFIG}host = "{broker.host}"\nport = {broker.port}\n', "utf-8")
     with ExitStack() as cleanup:
         client = make_client(broker)
+        client.disable_logger()  # it would warn of a last status that arrives as it hangs up
         connect(client, broker)
         cleanup.callback(client.loop_stop)
         cleanup.callback(client.disconnect)

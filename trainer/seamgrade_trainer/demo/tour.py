@@ -77,12 +77,12 @@ def _grade_on_station(console: Console, folder: Path) -> None:
         running_station(folder, broker) as station,
         (folder / "messages.jsonl").open("w", encoding="utf-8") as messages,
     ):
-        console.print(f"{'Camera sees':<17}{'Lamps':<23}Received on {station.topics.result}", style="bold")
+        console.print(f"{'Camera sees':<18}{'Lamps':<23}Received on {station.topics.result}", style="bold")
         for shown in SHOWN:
             result = station.trigger()
             print(json.dumps(result), file=messages)
             lamps = _draw_tower(station.watch_tower(), console.options.ascii_only)
-            console.print(Text.assemble(f"{shown.caption:<17}", lamps, _abridge(result)))
+            console.print(Text.assemble(f"{shown.caption:<18}", lamps, _abridge(result)))
 
 
 def _draw_tower(tower: Tower, ascii_only: bool) -> Text:
