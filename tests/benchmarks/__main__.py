@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 import click
@@ -38,20 +39,14 @@ def print_rows(rows):
             ratio, target, met = row.judged()
             baseline = f"{row.baseline}: {figure(row.baseline_value, row.unit)}" if row.baseline else ""
             outcome = "" if met is None else "yes" if met else "NO"
-            print(
-                "",
-                row.what,
-                figure(row.value, row.unit),
-                baseline,
-                ratio,
-                target,
-                outcome,
-                sep="|",
-                end="|\n",
-            )
+            cells = row.what, figure(row.value, row.unit), baseline, ratio, target, outcome
+            print(f"| {' | '.join(cells)} |")
             missed += outcome == "NO"
     except (Skip, pytest.skip.Exception) as reason:
         print(f"\nSkipped the rest: {reason}")
+    except Exception:  # noqa: BLE001 (the other benchmarks still run)
+        traceback.print_exc()
+        missed += 1
     return missed
 
 
