@@ -1,6 +1,8 @@
 """The `seamgrade` command. Each package registers its subcommands as entry points."""
 
+import io
 import os
+import sys
 from functools import cache
 from importlib.metadata import EntryPoints, distribution
 
@@ -51,6 +53,8 @@ class _Commands(click.Group):
 @click.version_option(package_name="seamgrade")
 def main() -> None:
     """Grade seam pucker with a camera. New here? Try `seamgrade demo`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The matrices are small and whole pictures are spread over the cores, so BLAS threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")

@@ -74,6 +74,12 @@ def test_a_file_name_stays_text(one_lamp_model, picture, tmp_path):
     assert results(run_cli("grade", one_lamp_model, tmp_path, "--json"))[0]["image"] == str(odd)
 
 
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(one_lamp_model, picture, tmp_path):
+    shutil.copy(picture, tmp_path / "縫.jpg")
+    done = run_cli("grade", one_lamp_model, "縫.jpg", cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"})
+    assert done.stdout.endswith("\\u7e2b.jpg\n")
+
+
 def test_drawings_replace_neither_each_other_nor_a_photograph(one_lamp_model, picture, tmp_path):
     for day in ("monday", "tuesday"):
         (tmp_path / day).mkdir()
