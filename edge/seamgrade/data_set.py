@@ -11,7 +11,7 @@ from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
 from seamgrade.grade_folders import folder_grade
 from seamgrade.names import folded
-from seamgrade.picture_paths import PICTURE_SUFFIXES, PictureFinder, list_pictures
+from seamgrade.picture_paths import PictureFinder, list_pictures
 from seamgrade.pictures import PictureError, read_picture
 from seamgrade.tables import TABLE_SUFFIXES, Row, Table, read_table
 
@@ -123,8 +123,10 @@ def _from_folder(folder: Path, need_grades: bool) -> list[Sample]:
 
 
 def _from_table(path: Path) -> list[Sample]:
-    if path.suffix.lower() in PICTURE_SUFFIXES:
-        raise SeamgradeError(f"{path}: one picture is not a data set; give a table or a folder")
+    if path.suffix.lower() == ".zip":
+        raise SeamgradeError(f"{path}: a zip; unpack it, or rate its pictures with `seamgrade label`")
+    if path.suffix.lower() not in TABLE_SUFFIXES and path.exists():
+        raise SeamgradeError(f"{path}: not a data set; give a folder, or a table as .csv or .xlsx")
     table = read_table(path)
     raters = rater_columns(table)
     samples = [

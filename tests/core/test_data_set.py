@@ -115,3 +115,12 @@ def test_an_input_folder_is_paired_only_for_two_lamps(make):
     ]
     assert [each.image.name for each in read_input(folder)] == ["a.jpg", "b.jpg"]
     assert [each.image_b for each in read_input(folder / "labels.csv")] == [None]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a.jpg", "not a data set"), ("m.seam", "not a data set"), ("a.zip", "a zip"), ("typo", "No such file")],
+)
+def test_something_else_given_as_data_is_named_for_what_it_is(make, name, cause):
+    with pytest.raises(SeamgradeError, match=f"{name}: {cause}"):
+        read_data(make("a.jpg", "m.seam", "a.zip") / name)
