@@ -66,7 +66,9 @@ def train(
         write_report(assessment, report)
     write_whole(model, content)
     click.echo(summary.as_json(assessment) if as_json else summary.as_text(assessment))
-    written = f"Wrote {model} (model {assessment.model_id})" + (
+    written = f"Wrote {model} (model {assessment.model_id}, recipe '{assessment.name}')" + (
         "" if no_report else f" and the report {report}"
     )
     click.echo(printable(written), err=as_json)
+    if not (assessment.objections or as_json):
+        click.echo("`seamgrade push` sends it to stations, where it replaces their model of that recipe.")

@@ -1,5 +1,6 @@
 """What the estimators share: checking input, and labels in and out."""
 
+import math
 from abc import ABC, abstractmethod
 from numbers import Real
 from typing import Any, Self
@@ -19,6 +20,8 @@ from seamgrade.arrays import Floats
 from seamgrade.head import Head
 from seamgrade_trainer.estimators.labels import declared_order, ranked
 from seamgrade_trainer.learning.examples import Examples, classify
+
+_LARGEST = 1e140
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -51,12 +54,13 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         return float(np.average(right, weights=_weights(sample_weight, len(right))))
 
     def _keep(self, head: Head) -> None:
-        self._head, self.thresholds_ = head, head.thresholds
+        self._head, self.thresholds_, self.intercept_ = head, head.thresholds, float(head.b[-1])
+        for of_an_earlier_fit in ("coef_", "dual_coef_", "centres_"):
+            self.__dict__.pop(of_an_earlier_fit, None)
         if head.centres is None:
-            self.coef_, self.intercept_ = head.b[:-1], float(head.b[-1])
+            self.coef_ = head.b[:-1]
         else:
-            vars(self).pop("coef_", None)
-            self.centres_, self.dual_coef_, self.intercept_ = head.centres, head.b[:-1], float(head.b[-1])
+            self.centres_, self.dual_coef_ = head.centres, head.b[:-1]
 
     def _features(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "thresholds_")
@@ -65,14 +69,32 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def _examples(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Examples:
         order = declared_order(y) if self.classes is None else self.classes
-        features, labels = validate_data(self, X, y, dtype=np.float64)
+        features, labels = self._validated(X, y)
         weights = _weights(sample_weight, len(labels))
-        self._dropped = np.flatnonzero(weights == 0)
+        self._dropped = (weights == 0).nonzero()[0]
         rows = np.flatnonzero(weights) if len(self._dropped) else slice(None)
         self.classes_, ranks = ranked(labels[rows], order)
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs at least two classes, but y has only one class")
-        return Examples(features[rows], ranks + 1.0, weights[rows])
+        return Examples(features[rows], np.arange(1.0, len(self.classes_) + 1), ranks, weights[rows])
+
+    def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+        """scikit-learn's checks take longer than a small fit, so arrays that need none of them skip them."""
+        if (
+            type(X) is np.ndarray
+            and type(y) is np.ndarray
+            and (X.dtype, X.ndim, X.shape[:1]) == (np.float64, 2, y.shape)
+            and y.dtype.kind in "iuf"
+            and X.size
+            and math.isfinite(np.vdot(flat := X.ravel("K"), flat) + y.sum())
+        ):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+            return X, y
+        features, labels = validate_data(self, X, y, dtype=np.float64)
+        if max(features.max(), -features.min()) > _LARGEST:
+            raise ValueError(f"X holds values beyond {_LARGEST:g}, which are too large to square")
+        return features, labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -81,8 +103,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
 
 def _weights(sample_weight: ArrayLike | None, count: int) -> Floats:
-    if sample_weight is None or isinstance(sample_weight, Real):
-        weights: Floats = np.full(count, 1.0 if sample_weight is None else sample_weight, float)
+    if sample_weight is None:
+        return np.ones(count)
+    if isinstance(sample_weight, Real):
+        weights: Floats = np.full(count, sample_weight, float)
     else:
         weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (count,):
@@ -93,13 +117,15 @@ def _weights(sample_weight: ArrayLike | None, count: int) -> Floats:
 
 
 def check_number(
-    name: str, value: object, low: float, high: float = np.inf, *, word: str | None = None
+    name: str, value: object, low: float, high: float = np.inf, *, words: tuple[str, ...] = ()
 ) -> None:
-    """A finite number from `low` to `high`, or else that word."""
+    """A finite number from `low` to `high`, or else one of those words."""
     number = float(value) if isinstance(value, Real) else np.nan
-    if not (np.isfinite(number) and low <= number <= high) and not (word and value == word):
+    if not (math.isfinite(number) and low <= number <= high) and value not in words:
         span = f"from {low:g} to {high:g}" if np.isfinite(high) else f"of at least {low:g}"
-        raise ValueError(f"{name} must be a number {span}{f' or {word!r}' if word else ''}, not {value!r}")
+        raise ValueError(
+            f"{name} must be a number {span}{''.join(f' or {w!r}' for w in words)}, not {value!r}"
+        )
 
 
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

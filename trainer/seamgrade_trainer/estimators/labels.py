@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seamgrade_trainer.learning.examples import Indices
+from seamgrade_trainer.learning.examples import Indices, distinct_integers
 
 #: The learners hold a matrix of samples by classes, and one of classes by classes.
 MAX_CLASSES = 1000
@@ -22,15 +22,11 @@ def declared_order(y: Any) -> list[Any] | None:
 
 def ranked(y: NDArray[Any], order: ArrayLike | None) -> tuple[NDArray[Any], Indices]:
     """The classes that occur, lowest first, and each label's place among them."""
-    try:
-        found = np.unique(y)
-    except TypeError as error:
-        raise ValueError("Unknown label type: y mixes labels that cannot be compared") from error
+    found, places = _distinct(y)
     if order is None:
         _check_natural_order(found)
     if len(found) > MAX_CLASSES:
         raise ValueError(f"y has {len(found)} classes; the limit is {MAX_CLASSES}")
-    places = np.searchsorted(found, y)
     if order is None:
         return found, places
     listed = np.asarray(order, object).tolist()
@@ -42,6 +38,19 @@ def ranked(y: NDArray[Any], order: ArrayLike | None) -> tuple[NDArray[Any], Indi
     return found[ascending], np.argsort(ascending)[places]
 
 
+def _distinct(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    if y.dtype.kind in "iuf" and y.min() >= 0 and y.max() < MAX_CLASSES:
+        whole = y.astype(np.intp, copy=False)
+        if y.dtype.kind != "f" or (whole == y).all():
+            found, places = distinct_integers(whole)
+            return found.astype(y.dtype), places
+    try:
+        distinct = np.unique(y)
+    except TypeError as error:
+        raise ValueError("Unknown label type: y mixes labels that cannot be compared") from error
+    return distinct, np.searchsorted(distinct, y)
+
+
 def _check_natural_order(found: NDArray[Any]) -> None:
     if isinstance(found[0], str | bytes):
         if len(found) > 2:
@@ -50,7 +59,8 @@ def _check_natural_order(found: NDArray[Any]) -> None:
             )
             warnings.warn(message, UserWarning, stacklevel=4)
     elif found.dtype.kind == "f" and (found % 1).any():
-        if len(found) > _MAX_FRACTIONAL_CLASSES or not np.allclose(found, found.round(_DECIMALS), 0, 1e-6):
+        typed_in = np.allclose(found, found.round(_DECIMALS), 0, 1e-6)
+        if len(found) > _MAX_FRACTIONAL_CLASSES or not typed_in:
             raise ValueError(
                 "Unknown label type: continuous. If these values are classes, list them in classes="
             )

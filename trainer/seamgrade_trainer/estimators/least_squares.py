@@ -14,14 +14,13 @@ from seamgrade_trainer.learning.examples import Examples
 from seamgrade_trainer.learning.kernel import KernelLsoc
 from seamgrade_trainer.learning.logistic import calibrate, probabilities
 from seamgrade_trainer.learning.lsoc import OLS, Anchor, Lsoc, Penalty, Solution, Thresholds
-from seamgrade_trainer.learning.ridge import Ridge
 
 
 class _LeastSquares(OrdinalClassifier):
     probability: bool
 
     def _adopt(self, solution: Solution, examples: Examples) -> Head:
-        self.z_, self.alpha_ = solution.head.z, solution.alpha
+        self.z_, self.alpha_ = solution.head.z, float(solution.penalised.alphas[0])
         self.invariant_error_ = solution.invariant_error()
         if self.probability:
             self._calibration = calibrate(examples, solution.held_out())
@@ -29,7 +28,7 @@ class _LeastSquares(OrdinalClassifier):
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """(n, K), calibrated on leave-one-out outputs. Near a threshold the likeliest may not be `predict`'s."""
+        """(n, K), calibrated on leave-one-out outputs. `predict` follows the thresholds, not these."""
         outputs = self.project(X)
         return probabilities(self._calibration, outputs[:, None])
 
@@ -42,12 +41,14 @@ class LSOC(_LeastSquares):
 
     Parameters
     ----------
-    alpha : the ridge penalty on standardised features, or "auto" to choose it by leave-one-out.
+    alpha : the ridge penalty on standardised features, "auto" to choose it by leave-one-out, or "average"
+        to average the fits of many penalties by their leave-one-out likelihood.
+    lead : the column of a feature that is good alone. The penalty draws towards its fit instead of zero.
     anchor : what fixes the scale of the class values while they are fitted, their "ends" or "variance".
     shrinkage : how far the class values are moved towards even spacing, from 0 to 1.
     ordered : keep the class values ascending. Fitted thresholds imply it.
     thresholds : "nearest" class value, or fitted to leave-one-out outputs: at the class "quantile"s,
-        at the "median" of the calibrated probabilities, or "balanced" between quantiles and class means.
+        at the "median" of the calibrated probabilities, or "balanced" between the data and the nearest.
     probability : offer `predict_proba`.
     ends : the values of the lowest and highest class, by default 1 and K. They change no prediction.
     classes : the labels, lowest first, if that is not their sorted order.
@@ -61,6 +62,7 @@ class LSOC(_LeastSquares):
         self,
         *,
         alpha: Penalty = 0.0,
+        lead: int | None = None,
         anchor: Anchor = "ends",
         shrinkage: float = 0.0,
         ordered: bool = False,
@@ -70,6 +72,7 @@ class LSOC(_LeastSquares):
         classes: ArrayLike | None = None,
     ) -> None:
         self.alpha = alpha
+        self.lead = lead
         self.anchor = anchor
         self.shrinkage = shrinkage
         self.ordered = ordered
@@ -79,24 +82,26 @@ class LSOC(_LeastSquares):
         self.classes = classes
 
     def _learn(self, examples: Examples) -> Head:
-        learner = replace(_checked(self), ordered=self.ordered)
+        if self.lead is not None and self.lead not in range(self.n_features_in_):
+            raise ValueError(f"lead must be the number of a column of X, not {self.lead!r}")
+        learner = replace(_checked(self), lead=self.lead, ordered=self.ordered)
         grades = examples.grades
         if self.ends is not None:
             if np.shape(self.ends) != (2,) or not -np.inf < self.ends[0] < self.ends[1] < np.inf:
                 raise ValueError(f"ends must be two ascending numbers, not {self.ends!r}")
-            examples = replace(examples, labels=np.linspace(*self.ends, len(grades))[examples.ranks])
-        return replace(self._adopt(learner.solve(Ridge(examples)), examples), grades=grades)
+            examples = replace(examples, grades=np.linspace(*self.ends, len(grades)))
+        return replace(self._adopt(learner.solve(examples), examples), grades=grades)
 
 
 class OrdinalOLS(_LeastSquares):
-    """Least squares on the classes numbered 1 to K; a sample gets the nearest. Arguments are as for `LSOC`."""
+    """Least squares on the classes numbered 1 to K; a sample gets the nearest. Arguments as for `LSOC`."""
 
     def __init__(self, *, probability: bool = False, classes: ArrayLike | None = None) -> None:
         self.probability = probability
         self.classes = classes
 
     def _learn(self, examples: Examples) -> Head:
-        return self._adopt(OLS.solve(Ridge(examples)), examples)
+        return self._adopt(OLS.solve(examples), examples)
 
 
 class KernelLSOC(_LeastSquares):
@@ -133,14 +138,14 @@ class KernelLSOC(_LeastSquares):
         self.classes = classes
 
     def _learn(self, examples: Examples) -> Head:
-        check_number("gamma", self.gamma, 0, word="auto")
+        check_number("gamma", self.gamma, 0, words=("auto",))
         check_number("max_centres", self.max_centres, 1)
         learner = KernelLsoc(linear=_checked(self), gamma=self.gamma, max_centres=int(self.max_centres))
         return self._adopt(learner.solve(examples), examples)
 
 
 def _checked(options: LSOC | KernelLSOC) -> Lsoc:
-    check_number("alpha", options.alpha, 0, word="auto")
+    check_number("alpha", options.alpha, 0, words=("auto", "average"))
     check_number("shrinkage", options.shrinkage, 0, 1)
     check_choice("anchor", options.anchor, get_args(Anchor))
     check_choice("thresholds", options.thresholds, get_args(Thresholds))

@@ -28,7 +28,7 @@ def with_fixed_variance(residual: Floats, total: Floats, even: Floats) -> Floats
     errors, directions = np.linalg.eigh(whitening.T @ residual @ whitening)
     best = whitening @ directions[:, errors <= errors.min(initial=1) + 1e-9]
     z: Floats = best @ (best.T @ total @ even)
-    return z + (even.mean() - z.mean())
+    return z + float(even.mean() - z.mean())
 
 
 def ascending(values: Floats, least_step: float, weights: Floats | None = None) -> Floats:

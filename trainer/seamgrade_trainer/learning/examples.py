@@ -20,8 +20,10 @@ class Examples:
 
     #: (M, d) float64.
     features: Floats
-    #: (M,) float64: numbers whose order is that of the classes.
-    labels: Floats
+    #: (K,) ascending numbers for the classes, each of which occurs.
+    grades: Floats
+    #: (M,) each sample's place in `grades`.
+    ranks: Indices
     #: (M,) positive. A weight of 3 counts as three copies.
     weights: Floats
     #: (M, raters) the grades behind each label, NaN where a rater gave none.
@@ -29,24 +31,20 @@ class Examples:
     #: (M,) samples with the same number are always left out together.
     specimens: Indices | None = None
 
-    @cached_property
-    def grades(self) -> Floats:
-        """(K,) the labels that occur, ascending."""
-        return np.unique(self.labels)
+    @classmethod
+    def labelled(cls, features: Floats, labels: Floats) -> "Examples":
+        return cls(features, *np.unique(labels, return_inverse=True), np.ones(len(labels)))
 
     @cached_property
-    def ranks(self) -> Indices:
-        return np.searchsorted(self.grades, self.labels)
+    def labels(self) -> Floats:
+        return self.grades[self.ranks]
 
     @cached_property
     def counts(self) -> Floats:
-        return self.class_sums(1.0)
-
-    def class_sums(self, values: Floats | float) -> Floats:
-        return np.bincount(self.ranks, self.weights * values).astype(float)
+        return np.bincount(self.ranks, self.weights).astype(float)
 
     def class_means(self, values: Floats) -> Floats:
-        return self.class_sums(values) / self.counts
+        return np.bincount(self.ranks, self.weights * values) / self.counts
 
     def mean(self, values: Floats) -> Floats:
         """The weighted mean over the samples, which are the first axis."""
@@ -64,9 +62,11 @@ class Examples:
         return shares
 
     def take(self, rows: Indices | NDArray[np.bool_]) -> "Examples":
+        present, ranks = distinct_integers(self.ranks[rows])
         return Examples(
             self.features[rows],
-            self.labels[rows],
+            self.grades[present],
+            ranks,
             self.weights[rows],
             None if self.ratings is None else self.ratings[rows],
             None if self.specimens is None else self.specimens[rows],
@@ -74,6 +74,12 @@ class Examples:
 
 
 Learner: TypeAlias = Callable[[Examples], Head]
+
+
+def distinct_integers(values: Indices) -> tuple[Indices, Indices]:
+    """`np.unique` with its inverse, for small integers from 0 up: counting is far quicker than sorting."""
+    occurs = np.bincount(values) > 0
+    return occurs.nonzero()[0], values if occurs.all() else (occurs.cumsum() - 1).take(values)
 
 
 def classify(head: Head, features: Floats) -> Floats:

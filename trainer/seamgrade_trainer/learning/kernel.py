@@ -8,7 +8,7 @@ import numpy as np
 from seamgrade.arrays import Floats
 from seamgrade.head import Head
 from seamgrade_trainer.learning.examples import Examples, standardising
-from seamgrade_trainer.learning.lsoc import Lsoc, Solution
+from seamgrade_trainer.learning.lsoc import ROBUST, Lsoc, Solution
 from seamgrade_trainer.learning.ridge import Ridge
 
 #: The widths that leave-one-out chooses from.
@@ -20,6 +20,9 @@ class _Basis(NamedTuple):
     whitening: Floats
     ridge: Ridge
 
+    def held_out_error(self) -> float:
+        return round(self.ridge.best(self.ridge.examples.grades)[1], 9)
+
 
 @dataclass(frozen=True, kw_only=True)
 class KernelLsoc:
@@ -28,9 +31,11 @@ class KernelLsoc:
     Up to `max_centres` distinct samples it is exact; above, time and memory grow linearly.
     """
 
-    linear: Lsoc = Lsoc(alpha="auto", anchor="variance", shrinkage=0.5, thresholds="median")
+    linear: Lsoc = ROBUST
     gamma: float | Literal["auto"] = "auto"
     max_centres: int = 500
+    #: Far from every centre the output is the constant: a middling class, or with this the lowest.
+    far_is_lowest: bool = False
 
     def __call__(self, examples: Examples) -> Head:
         return self.solve(examples).head
@@ -40,12 +45,21 @@ class KernelLsoc:
         if len(centres) > self.max_centres:
             centres = np.random.default_rng(0).choice(centres, self.max_centres, replace=False)
         scales = standardising(examples)[1]
-        scales /= np.sqrt(max(np.count_nonzero(scales), 1))
-        gammas = _GAMMAS if self.gamma == "auto" else (self.gamma,)
-        bases = (_basis(examples, centres, scales * np.sqrt(gamma)) for gamma in gammas)
-        basis = min(bases, key=lambda basis: round(basis.ridge.best_penalty(examples.grades)[1], 9))
-        solution = self.linear.solve(basis.ridge)
-        b = np.append(basis.whitening @ solution.head.b[:-1], solution.head.b[-1])
+        scales /= max(int(np.count_nonzero(scales)), 1) ** 0.5
+        gammas: tuple[float, ...] = _GAMMAS if self.gamma == "auto" else (self.gamma,)
+        bases = (_basis(examples, centres, scales * gamma**0.5) for gamma in gammas)
+        basis = min(bases, key=_Basis.held_out_error)
+        solution = self.linear.solve_ridge(basis.ridge)
+        weights, constant = solution.head.b[:-1], solution.head.b[-1]
+        if self.far_is_lowest:
+            # Near the samples, kernels that sum to one take over the rest of the constant.
+            lowest, features = (
+                min(solution.head.z[0], solution.head.thresholds[0] - 0.5),
+                basis.ridge.examples.features,
+            )
+            one = np.linalg.solve(features.T @ features + 1e-4 * np.eye(len(weights)), features.sum(axis=0))
+            weights, constant = weights + (constant - lowest) * one, lowest
+        b = np.append(basis.whitening @ weights, constant)
         return replace(solution, head=replace(solution.head, b=b, centres=centres, kernel_scale=basis.scale))
 
 
@@ -59,4 +73,7 @@ def _basis(examples: Examples, centres: Floats, scale: Floats) -> _Basis:
 
 
 def _kernel(x: Floats, centres: Floats) -> Floats:
-    return np.exp(2 * x @ centres.T - (x * x).sum(axis=1, keepdims=True) - (centres * centres).sum(axis=1))
+    distances: Floats = (
+        (x * x).sum(axis=1, keepdims=True) + (centres * centres).sum(axis=1) - 2 * x @ centres.T
+    )
+    return np.exp(-distances)

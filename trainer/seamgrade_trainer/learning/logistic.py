@@ -43,11 +43,14 @@ def calibrate(examples: Examples, outputs: Floats) -> Head:
 
 def probabilities(head: Head, features: Floats) -> Floats:
     """(n, K) from a head that `fit_logistic` or `calibrate` gave."""
-    return np.diff(_sigmoid(head.thresholds - head.output(features)), axis=1, prepend=0.0, append=1.0)
+    cumulative = _sigmoid(head.thresholds - head.output(features))
+    shares: Floats = np.diff(cumulative, axis=1, prepend=0.0, append=1.0)
+    return shares
 
 
 def _sigmoid(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    chance: Floats = 0.5 + 0.5 * np.tanh(0.5 * x)
+    return chance
 
 
 def _maximise(x: Floats, ranks: Indices, weights: Floats, alpha: float) -> tuple[Floats, Floats]:

@@ -11,13 +11,11 @@ from seamgrade_trainer.learning.examples import Examples, Learner, classify
 from seamgrade_trainer.learning.folds import Split, shuffled_folds
 from seamgrade_trainer.learning.kernel import KernelLsoc
 from seamgrade_trainer.learning.logistic import fit_logistic
-from seamgrade_trainer.learning.lsoc import OLS, Lsoc
-
-TUNED = Lsoc(alpha="auto", anchor="variance", shrinkage=0.5, thresholds="balanced")
+from seamgrade_trainer.learning.lsoc import OLS, ROBUST, TUNED, Lsoc
 
 #: The steadiest on few samples first, since a near tie goes to the earlier.
 CANDIDATES: dict[str, Learner] = {
-    "lsoc-median": Lsoc(alpha="auto", anchor="variance", shrinkage=0.5, thresholds="median"),
+    "lsoc-median": ROBUST,
     "logistic-ridge": partial(fit_logistic, alpha=1.0),
     "lsoc-balanced": TUNED,
     "logistic": fit_logistic,

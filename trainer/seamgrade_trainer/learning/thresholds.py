@@ -1,4 +1,4 @@
-"""Where one class gives way to the next, fitted to the (M,) held-out outputs of a model."""
+"""Where one class gives way to the next, from the class values z and the (M,) held-out outputs."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from seamgrade_trainer.learning.examples import Examples
 from seamgrade_trainer.learning.logistic import calibrate
 
 
-def at_quantiles(examples: Examples, outputs: Floats) -> Floats:
+def at_quantiles(examples: Examples, z: Floats, outputs: Floats) -> Floats:
     """Each class is predicted as often as it occurs."""
     order = np.argsort(outputs)
     reached, wanted = examples.weights[order].cumsum(), examples.counts.cumsum()[:-1]
@@ -17,13 +17,13 @@ def at_quantiles(examples: Examples, outputs: Floats) -> Floats:
     return thresholds
 
 
-def balanced(examples: Examples, outputs: Floats) -> Floats:
-    """Half way between the quantiles and the midpoints of the class means: steady on few samples."""
+def balanced(examples: Examples, z: Floats, outputs: Floats) -> Floats:
+    """The midpoints of z, moved half way to what the outputs suggest: steady on few samples."""
     means = ascending(examples.class_means(outputs), 0.0, examples.counts)
-    return (at_quantiles(examples, outputs) + midpoints(means)) / 2
+    return midpoints(z) / 2 + (at_quantiles(examples, z, outputs) + midpoints(means)) / 4
 
 
-def at_medians(examples: Examples, outputs: Floats) -> Floats:
+def at_medians(examples: Examples, z: Floats, outputs: Floats) -> Floats:
     """Each output gets the median of its calibrated probabilities, for the least absolute error."""
     calibration = calibrate(examples, outputs)
     thresholds: Floats = (calibration.thresholds - calibration.b[1]) / calibration.b[0]

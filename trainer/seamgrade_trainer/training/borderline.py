@@ -28,7 +28,7 @@ def borderline_band(scores: Floats, labels: Floats, pass_grade: float) -> tuple[
         return line - 0.5, max(top_grade, least_top)
     order = np.argsort(scores)
     scores, labels = scores[order], labels[order]
-    calibration = calibrate(Examples(scores[:, None], labels, np.ones(len(labels))), scores)
+    calibration = calibrate(Examples.labelled(scores[:, None], labels), scores)
 
     def chance_bad(at: Floats) -> Floats:
         chance: Floats = probabilities(calibration, at[:, None]) @ (calibration.grades < pass_grade)

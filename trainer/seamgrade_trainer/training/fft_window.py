@@ -6,7 +6,7 @@ from seamgrade.arrays import Floats
 
 
 def best_window(spectra: Floats, labels: Floats) -> tuple[int, int]:
-    """The first and last harmonic whose mean in the (M, curves, harmonics) spectra best follows the labels."""
+    """The first and last harmonic whose mean in (M, curves, harmonics) spectra best follows the labels."""
     pooled = spectra.mean(axis=1)
     pooled = pooled - pooled.mean(axis=0)
     # A window's sum is the difference of two running sums, so all their correlations come from one product.

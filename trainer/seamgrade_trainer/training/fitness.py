@@ -20,7 +20,7 @@ def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade:
     specimens = len({specimen_of(outcome) for outcome in outcomes})
     if specimens < MIN_SPECIMENS:
         reasons.append(
-            f"Too few specimens to tell how good it is: {specimens}, where {MIN_SPECIMENS} are needed."
+            f"Too few specimens to tell how good it is: {specimens} of the {MIN_SPECIMENS} needed."
         )
     if not (found.false_pass.total and found.false_fail.total):
         reasons.append(f"The pictures do not lie on both sides of the pass grade, {pass_grade:g}.")
@@ -28,7 +28,7 @@ def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade:
         commonest = max(map(sum, found.confusion)) / len(outcomes)
         reasons.append(
             f"It is unusable: it does no better than chance. {found.exact.percent} are exact, where always"
-            f" giving the commonest grade gets {100 * commonest:.0f} %. Check that the grades match the pictures."
+            f" giving the commonest grade gets {100 * commonest:.0f} %. Check the grades given."
         )
     elif found.kappa.value < MIN_KAPPA:
         reasons.append(
@@ -42,12 +42,12 @@ def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade:
         )
     if (found.false_green.value or 0) > MAX_FALSE_GREEN and found.false_green.count > 1:
         reasons.append(
-            f"{found.false_green.percent} of the seams below the pass grade get a pass that is not borderline;"
-            f" the limit is {100 * MAX_FALSE_GREEN:.0f} %."
+            f"{found.false_green.percent} of the seams below the pass grade get a pass that is not"
+            f" borderline; the limit is {100 * MAX_FALSE_GREEN:.0f} %."
         )
     if (found.borderline.value or 0) > MAX_BORDERLINE:
         reasons.append(
-            f"{found.borderline.percent} of the results are borderline; the limit is {100 * MAX_BORDERLINE:.0f} %."
+            f"{found.borderline.percent} are borderline; the limit is {100 * MAX_BORDERLINE:.0f} %."
         )
     return reasons
 

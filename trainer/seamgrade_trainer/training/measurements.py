@@ -1,6 +1,7 @@
 """Reducing each picture to the few numbers that training needs, so that no picture stays in memory."""
 
 import sys
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar, get_args
@@ -8,7 +9,7 @@ from typing import TypeVar, get_args
 import click
 import numpy as np
 
-from seamgrade.arrays import Floats
+from seamgrade.arrays import Floats, Frame
 from seamgrade.data_set import Sample
 from seamgrade.errors import FrameError, SeamgradeError
 from seamgrade.parallel import map_on_cores
@@ -25,8 +26,10 @@ class Measurement:
     #: For `fft`, the whole spectra: its window is chosen later, inside each fold.
     features: dict[FeatureSet, Floats]
     traits: Floats
+    thread_seen: bool
     fingerprint: Floats
     frame_px: tuple[int, int]
+    checksum: str
 
 
 def measure_sample(sample: Sample) -> Measurement | str:
@@ -42,7 +45,19 @@ def measure_sample(sample: Sample) -> Measurement | str:
         else measure(straightened, Pipeline(features=name, lamps=1 if frame_b is None else 2))
         for name in get_args(FeatureSet)
     }
-    return Measurement(features, seen.view.traits, fingerprint(straightened.patch), frame.shape[1::-1])
+    return Measurement(
+        features,
+        seen.view.traits,
+        seen.view.seam.thread_seen,
+        fingerprint(straightened.patch),
+        frame.shape[1::-1],
+        checksum(frame),
+    )
+
+
+def checksum(frame: Frame) -> str:
+    """Of the pixels, so that a renamed or copied picture keeps it."""
+    return f"{zlib.crc32(frame[::8].tobytes()):08x}"
 
 
 def with_progress(work: Callable[[Sample], Finding], samples: Sequence[Sample], label: str) -> list[Finding]:

@@ -54,7 +54,10 @@ class Seams:
         measured = [found for _, found in findings if isinstance(found, Measurement)]
         self.rows = np.arange(len(measured))
         self.labels = np.array([sample.grade for sample in self.samples], float)
+        self._grades, self._ranks = np.unique(self.labels, return_inverse=True)
         self.traits = stacked([found.traits for found in measured])
+        self.threads_seen = [found.thread_seen for found in measured]
+        self.checksums = [found.checksum for found in measured]
         self.frame_sizes = {found.frame_px for found in measured}
         self._features = {
             name: stacked([found.features[name] for found in measured])
@@ -66,7 +69,7 @@ class Seams:
         self.specimens = linked_groups(len(measured), [*alike, *named])
 
     def examples(self, features: Floats) -> Examples:
-        return Examples(features, self.labels, self._weights, self._ratings, self.specimens)
+        return Examples(features, self._grades, self._ranks, self._weights, self._ratings, self.specimens)
 
     def folds(self, rows: Indices) -> list[Split]:
         """Five splits of these rows, each with its share of every grade in every fabric."""

@@ -10,6 +10,7 @@ from seamgrade.collected import read_camera
 from seamgrade.errors import SeamgradeError
 from seamgrade.model_file import pack_model, unpack_model
 from seamgrade.names import check_recipe
+from seamgrade.pictures import read_picture
 from seamgrade.result import ungraded
 from seamgrade.vision.familiarity import learn_familiar
 from seamgrade_trainer.assessment import Assessment, Outcome
@@ -17,9 +18,12 @@ from seamgrade_trainer.onnx_export import export_onnx
 from seamgrade_trainer.outcome_agreement import agreement_of
 from seamgrade_trainer.training.borderline import borderline_band
 from seamgrade_trainer.training.fitness import doubtful_labels, objections
-from seamgrade_trainer.training.methods import METHODS
+from seamgrade_trainer.training.methods import learner_for
 from seamgrade_trainer.training.seams import Seams, read_graded
 from seamgrade_trainer.training.validation import Choices, Validation
+
+#: The manifest has room for these.
+_MAX_CHECKSUMS = 20_000
 
 
 def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
@@ -33,7 +37,7 @@ def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
         _check_grades(f"{data}: without the unusable pictures ({reasons}), ", set(seams.labels), choices)
 
     validation = Validation(seams, choices)
-    fitted = seams.fit(choices.features, METHODS[choices.method], seams.rows)
+    fitted = seams.fit(choices.features, learner_for(choices.features, choices.method), seams.rows)
     assert fitted, "the grades were checked"
     grades, outcomes = fitted.head.grades.tolist(), _outcomes(seams, validation)
     found = agreement_of(outcomes, grades, choices.pass_grade)
@@ -49,8 +53,9 @@ def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
             method=choices.method,
             pictures_per_grade=np.unique(seams.labels, return_counts=True)[1].tolist(),
             fabrics=sorted({sample.fabric for sample in seams.samples if sample.fabric}),
-            frame_px=next(iter(seams.frame_sizes)) if len(seams.frame_sizes) == 1 else None,
+            frame_px=_frame_px(seams),
             camera=camera,
+            checksums="".join(sorted(set(seams.checksums))[:_MAX_CHECKSUMS]),
         ),
         validation=manifest.Validation(
             exact=found.exact.value or 0.0,
@@ -88,6 +93,13 @@ def _check_grades(where: str, grades: set[float], choices: Choices) -> None:
             f"{where}the grades run from {min(grades):g} to {max(grades):g}, so with a pass grade of"
             f" {choices.pass_grade:g} no seam could ever {never}; add seams that {never}, or set --pass-grade"
         )
+
+
+def _frame_px(seams: Seams) -> tuple[int, int] | None:
+    # Large pictures were reduced as they were read, so one is read again at its own size.
+    return (
+        read_picture(seams.samples[0].image, whole=True).shape[1::-1] if len(seams.frame_sizes) == 1 else None
+    )
 
 
 def _outcomes(seams: Seams, validation: Validation) -> list[Outcome]:

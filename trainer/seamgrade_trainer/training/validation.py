@@ -16,7 +16,7 @@ from seamgrade_trainer.learning.examples import Indices
 from seamgrade_trainer.learning.folds import stratified_draw
 from seamgrade_trainer.learning.selection import gains
 from seamgrade_trainer.training.borderline import borderline_band
-from seamgrade_trainer.training.methods import METHODS
+from seamgrade_trainer.training.methods import learner_for
 from seamgrade_trainer.training.seams import Seams
 
 PUBLISHED_SETS: tuple[FeatureSet, ...] = tuple(name for name in get_args(FeatureSet) if name != "relief")
@@ -32,12 +32,16 @@ class Choices:
 
 class Validation:
     def __init__(self, seams: Seams, choices: Choices) -> None:
-        self._seams, self._choices, self._learner = seams, choices, METHODS[choices.method]
+        self._seams, self._choices, self._learner = (
+            seams,
+            choices,
+            learner_for(choices.features, choices.method),
+        )
         self._splits = seams.folds(seams.rows)
         self.scores, self._grades = seams.held_out(choices.features, self._learner, self._splits)
         results = {row: result for split in self._splits for row, result in self._judge(*split).items()}
         #: For each row, what a model that had not learnt from it would have said.
-        self.results = [results[row] for row in seams.rows]
+        self.results = [results[row] for row in range(len(results))]
         self._refused = np.array([result.grade is None for result in self.results])
 
     def _judge(self, train: Indices, test: Indices) -> dict[int, Result]:
@@ -52,6 +56,8 @@ class Validation:
             score, grade = float(self.scores[row]), plain_number(self._grades[row])
             if reason := objection(familiar, seams.traits[row]):
                 results[row] = ungraded(reason)
+            elif grade >= pass_grade and not seams.threads_seen[row]:
+                results[row] = ungraded("no_seam")
             else:
                 results[row] = Result(
                     verdict="pass" if grade >= pass_grade else "fail",
@@ -102,7 +108,7 @@ class Validation:
         return [*points, _point(most, [self._agreement(self._grades)])]
 
     def _tried(self, features: FeatureSet, method: str) -> Floats:
-        return self._seams.held_out(features, METHODS[method], self._splits)[1]
+        return self._seams.held_out(features, learner_for(features, method), self._splits)[1]
 
     def _is_better(self, grades: Floats) -> bool:
         seams = self._seams
@@ -116,7 +122,7 @@ class Validation:
         return Comparison(name=name, exact=found.exact, within_one=found.within_one)
 
     def _agreement(self, grades: Floats) -> Agreement:
-        """Over every picture: those that the model refused are wrong for any other features and method too."""
+        """Over every picture: those that the model refused count as wrong whatever is tried."""
         seams, unseen = self._seams, len(self._seams.refused)
         return agreement(
             np.r_[seams.labels, [sample.grade for sample, _ in seams.refused]],
@@ -128,6 +134,6 @@ class Validation:
 
 def _point(specimens: int, found: list[Agreement]) -> CurvePoint:
     exact, within_one = np.mean(
-        [(each.exact.value, each.within_one.value) for each in found], axis=0
+        np.array([(f.exact.value, f.within_one.value) for f in found], float), axis=0
     ).tolist()
     return CurvePoint(specimens=specimens, exact=exact, within_one=within_one)

@@ -1,0 +1,1 @@
+"""The experiments of Ioannis Mariolis's "A linear least squares framework for learning ordinal classes"."""
