@@ -62,7 +62,7 @@ class Inspector:
             failure, finding = error, Finding(ungraded(error.reason))
             self._panel.set_fault("camera", error.reason)
         moved = bool(at_rest and finding.frames and not at_rest(finding.frames[-1]))
-        model = active.model and active.model.id
+        model = active.model.id if active.model else None
         # Under `auto` the bare table comes to rest too, and is no seam to report.
         bare = trigger.source == "auto" and finding.result.reason == "no_seam"
         with self._triggers.lock:

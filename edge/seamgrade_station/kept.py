@@ -20,6 +20,20 @@ class Document(msgspec.Struct, frozen=True, kw_only=True):
 
 
 Value = TypeVar("Value", bound=Document)
+Content = TypeVar("Content")
+
+
+def read_document(path: Path, kind: type[Content]) -> Content | None:
+    """None if the file is absent or damaged."""
+    try:
+        return decode_versioned(path.read_bytes(), kind)
+    except FileNotFoundError:
+        return None
+    except NewerFormat as error:
+        raise SeamgradeError(f"{path}: {error}") from error
+    except msgspec.DecodeError as error:
+        log.error("%s is damaged (%s); going on without it", path, error)
+        return None
 
 
 class Kept(Generic[Value]):
@@ -27,15 +41,7 @@ class Kept(Generic[Value]):
 
     def __init__(self, path: Path, kind: type[Value]) -> None:
         self._path = path
-        try:
-            self.value = decode_versioned(path.read_bytes(), kind)
-        except FileNotFoundError:
-            self.value = kind()
-        except NewerFormat as error:
-            raise SeamgradeError(f"{path}: {error}") from error
-        except msgspec.DecodeError as error:
-            log.error("%s is damaged (%s); starting without it", path, error)
-            self.value = kind()
+        self.value = read_document(path, kind) or kind()
         self._saved = self.value
 
     def save(self) -> None:

@@ -9,8 +9,6 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, Self
 
-import msgspec
-
 from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
 from seamgrade.manifest import CameraSettings
@@ -19,23 +17,24 @@ from seamgrade_station import systemd
 from seamgrade_station.cameras import Camera, CameraError, open_camera
 from seamgrade_station.cameras.rig import Calibration, Capture, Region, Rig
 from seamgrade_station.config import Config
-from seamgrade_station.fit import misfit
+from seamgrade_station.fit import misfit, mismatch
 from seamgrade_station.health import Chores, measure_health
 from seamgrade_station.inspector import Inspector
 from seamgrade_station.journal import Job, Journal
 from seamgrade_station.kept import Kept
 from seamgrade_station.loop import Diversion, Loop
-from seamgrade_station.models.channel import UpdateChannel
 from seamgrade_station.models.service import Models
 from seamgrade_station.mqtt.link import Link
-from seamgrade_station.mqtt.messages import Health, JobCommand, RecipeCommand, Status, TriggerCommand
+from seamgrade_station.mqtt.messages import Health, Status
 from seamgrade_station.mqtt.outbox import Outbox
 from seamgrade_station.outputs.panel import Panel
 from seamgrade_station.outputs.pins import Pins, Wiring, leave_wiring
 from seamgrade_station.records.archivist import Archivist
 from seamgrade_station.records.pictures import Pictures
 from seamgrade_station.records.recorder import Listener, Recorder
-from seamgrade_station.settings import GpioTrigger, MqttTrigger
+from seamgrade_station.remote import Remote
+from seamgrade_station.settings import GpioTrigger
+from seamgrade_station.side_services import attach
 from seamgrade_station.state_lock import lock_state
 from seamgrade_station.supervisor import CameraFailures, Supervisor, count_camera_failure
 from seamgrade_station.triggers import Triggers, watch_pedal
@@ -53,8 +52,7 @@ class Station:
         self.config, self._camera = config, camera
         self._listeners: list[Listener] = []
         self._problems: dict[str, str] = {}
-        self._status_lock, self._problems_lock = threading.Lock(), threading.Lock()
-        self._published: Status | None = None
+        self._problems_lock = threading.Lock()
         self._ending: queue.SimpleQueue[SeamgradeError | None] = queue.SimpleQueue()
         self._started = time.monotonic()
 
@@ -98,32 +96,35 @@ class Station:
             updates=config.updates,
             scanner=config.scanner,
             misfit=partial(misfit, lamps=config.lamps, lights=self.lamps),
+            mismatch=lambda manifest: mismatch(manifest.training.camera, self._rig.settings()),
         )
         stack.callback(self.models.close)
         self._triggers = Triggers(self._panel)
         parts = self._rig, self.models, self._triggers, self._panel
         self._inspector = Inspector(*parts, self._journal, self.set_problem)
         self._loop = Loop(config.trigger, *parts, self._inspector, self.set_problem)
+        self._remote = Remote(self)
         kept: list[Kept[Any]] = [self._journal.job, self._rig.calibration, self._failures]
-        self._chores = Chores(kept, self._publish_health, self.set_problem)
+        self._chores = Chores(kept, self._remote.publish_health, self.set_problem)
         self.on_record(self._archivist.offer)
         if self.link:
-            self._listen(self.link)
+            self._recorder.sender = Outbox(self.link, self._recorder.wake)
+            self.link.on_connect(self._chores.wake)
 
     def _start(self, stack: ExitStack) -> None:
         """They stop in the reverse order: the outputs first, and the link after the last record."""
-        from seamgrade_station.side_services import attach
-
         stack.callback(attach(self).close)
         self.models.start()
-        if link := self.link:
-            link.start()
-            stack.callback(lambda: link.close(msgspec.structs.replace(self.status(), state="offline")))
-        for part in (self._archivist, self._recorder, self._chores):
+        for part in (self._remote, self._archivist, self._recorder, self._chores):
             part.start()
             stack.callback(part.close)
         supervisor = Supervisor(
-            self._loop, self._panel, self._failures, self._publish_status, self._all_delivered, self._end
+            self._loop,
+            self._panel,
+            self._failures,
+            self._remote.publish_status,
+            self._all_delivered,
+            self._end,
         )
         if isinstance(self.config.trigger, GpioTrigger):
             stack.callback(watch_pedal(self.pins, self.config.trigger, self._triggers))
@@ -143,17 +144,6 @@ class Station:
                 self._failures.save()
             raise reported from None
 
-    def _listen(self, link: Link) -> None:
-        self._recorder.sender = Outbox(link, self._recorder.wake)
-        link.on_connect(UpdateChannel(self.models, link.client, link.topics).connected)
-        link.on_connect(self._announce)
-        link.on_command("job", JobCommand, self._change_job)
-        link.on_command("recipe", RecipeCommand, lambda command: self.models.select(command.recipe, "mqtt"))
-        if isinstance(self.config.trigger, MqttTrigger):
-            link.on_command(
-                "trigger", TriggerCommand, lambda command: self._triggers.fire("mqtt", command.id)
-            )
-
     def wait(self) -> None:
         """Until `stop`, or the end of a replay. Raises what made the station give up."""
         while True:
@@ -166,8 +156,8 @@ class Station:
         """Safe in a signal handler."""
         self._ending.put(None)
 
-    def trigger(self, source: str) -> None:
-        self._triggers.fire(source)
+    def trigger(self, source: str, trigger_id: str | None = None) -> None:
+        self._triggers.fire(source, trigger_id)
 
     def showing(self) -> Result | None:
         """The result that the lamps show now."""
@@ -207,6 +197,10 @@ class Station:
         self._loop.call(self._rig.meter)
         self._chores.wake()
 
+    @property
+    def job(self) -> Job:
+        return self._journal.job.value
+
     def set_job(self, job: Job) -> None:
         self._journal.job.value = job
         self._chores.wake()
@@ -225,7 +219,7 @@ class Station:
                 log.error("%s", text)
 
     def status(self) -> Status:
-        active, job, fault = self.models.current, self._journal.job.value, self._panel.fault
+        active, job, fault = self.models.current, self.job, self._panel.fault
         lost = (
             [f"{self._recorder.lost_now} result(s) were lost unrecorded"] if self._recorder.lost_now else []
         )
@@ -252,31 +246,6 @@ class Station:
     def health(self) -> Health:
         uptime_s = time.monotonic() - self._started
         return measure_health(self.config, self._journal, self._recorder, self._archivist, uptime_s)
-
-    def _change_job(self, command: JobCommand) -> None:
-        given = {key: getattr(command, key) for key in ("order", "bundle", "machine")}
-        changes = {key: value for key, value in given.items() if value is not msgspec.UNSET}
-        self.set_job(msgspec.structs.replace(self._journal.job.value, **changes))
-
-    def _announce(self) -> None:
-        with self._status_lock:
-            if self.link:
-                self.link.publish(self.link.topics.status, self.status(), retain=True)
-            # paho now repeats what the last connection left unanswered, so the status must follow once more.
-            self._published = None
-        self._chores.wake()
-
-    def _publish_status(self) -> None:
-        with self._status_lock:
-            if (status := self.status()) != self._published:
-                self._published = status
-                systemd.notify(f"STATUS={status.fault or status.state}")
-                if self.link:
-                    self.link.publish(self.link.topics.status, status, retain=True)
-
-    def _publish_health(self) -> None:
-        if self.link:
-            self.link.publish(self.link.topics.of("health"), self.health(), retain=True)
 
     def _all_delivered(self) -> bool:
         lit = bool(self.config.output_pins) and self._panel.shows_result

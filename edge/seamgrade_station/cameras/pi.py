@@ -66,12 +66,12 @@ class PiCamera:
         given = camera.camera_configuration()
         self._width, self._height = given["main"]["size"]
         self._take(time.monotonic_ns(), self._timeout_s + 2)  # The first frame is slow to come.
-        sensor = given.get("sensor") or {}
-        mode = {
+        chosen = given.get("sensor") or {}
+        mode: dict[str, Any] = {
             "kind": "picamera2",
             "size": [self._width, self._height],
-            "sensor_size": list(sensor.get("output_size") or ()),
-            "bit_depth": sensor.get("bit_depth"),
+            "sensor_size": list(chosen.get("output_size") or ()),
+            "bit_depth": chosen.get("bit_depth"),
             "crop": list(self._metadata.get("ScalerCrop", ())),
         }
         return {key: value for key, value in mode.items() if value}
@@ -93,9 +93,8 @@ class PiCamera:
             if key in exposure and control in ranges:
                 least, most, _ = ranges[control]
                 # The longest exposure on offer follows the frame's length, which is set below.
-                self._locked[control] = min(max(exposure[key], least), most or math.inf)
-        if "ExposureTime" in self._locked:
-            self._locked["ExposureTime"] = round(max(exposure["exposure_us"], ranges["ExposureTime"][0]))
+                value = min(max(exposure[key], least), math.inf if control == "ExposureTime" else most)
+                self._locked[control] = round(value) if control == "ExposureTime" else float(value)
         frame_us = max(int(self._locked.get("ExposureTime", 0)) + 1000, _VIDEO_FRAME_US)
         fixed = {"AfMode": self._enums.AfModeEnum.Manual, "FrameDurationLimits": (frame_us, frame_us)}
         self._camera.set_controls(self._offered(fixed | self._locked))

@@ -68,7 +68,7 @@ class Rig:
         """The station's own settings, as recorded with collected specimens."""
         calibration, settings = self.calibration.value, self._camera.mode | self._own_exposure()
         if isinstance(size := settings.get("size"), list):
-            rows, columns = _window(calibration.region, int(size[1]), int(size[0]))
+            rows, columns = region_window(calibration.region, int(size[1]), int(size[0]))
             settings["frame"] = [columns.stop - columns.start, rows.stop - rows.start]
         if calibration.region:
             settings["region"] = list(calibration.region)
@@ -119,7 +119,7 @@ class Rig:
 
     def look(self, after_ns: int, lamp: int, whole: bool = False) -> Frame:
         frame, region = self._frame(after_ns, lamp), self.calibration.value.region
-        return frame if whole or not region else frame[_window(region, *frame.shape)].copy()
+        return frame if whole or not region else frame[region_window(region, *frame.shape)].copy()
 
     def _own_exposure(self) -> Exposure:
         return {} if self.replay else self.calibration.value.exposure | self._configured
@@ -148,7 +148,7 @@ class Rig:
         return False
 
 
-def _window(region: Region | None, height: int, width: int) -> tuple[slice, slice]:
+def region_window(region: Region | None, height: int, width: int) -> tuple[slice, slice]:
     def span(start: float, length: float, side: int) -> slice:
         first = int(start * side)
         return slice(first, min(max(round((start + length) * side), first + 1), side))

@@ -27,7 +27,7 @@ class Link:
         self._settings = settings
         self.topics = Topics(settings.prefix, station)
         self.client = client = make_client(settings, f"{settings.prefix}/{station}")
-        self._commands = Commands()
+        self._commands = Commands(lambda reply: self.publish(self.topics.of("reply"), reply))
         self.on_command = self._commands.add
         self._connect_listeners: list[Callable[[], None]] = []
         self._trouble: str | None = None
@@ -46,12 +46,14 @@ class Link:
         client.message_callback_add(self.topics.of("command/+"), self._take_command)
 
     def start(self) -> None:
+        self._commands.start()
         self.client.connect_async(self._settings.host, self._settings.effective_port, KEEPALIVE_S)
         self.client.loop_start()
 
     def close(self, farewell: Status, timeout_s: float = 1) -> None:
         """A clean disconnection cancels the will, so it is made only once the farewell has arrived."""
         self._closing = True
+        self._commands.close()
         if self.connection:
             sent = self._publish(self.topics.status, farewell, retain=True)
             with suppress(RuntimeError, ValueError):
@@ -108,7 +110,6 @@ class Link:
 
     def _take_command(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         if message.payload:  # An empty one only clears a retained message.
-            name = message.topic.rpartition("/")[2]
-            self.publish(
-                self.topics.of("reply"), self._commands.take(name, message.payload, bool(message.retain))
+            self._commands.take(
+                message.topic.rpartition("/")[2], bytes(message.payload), bool(message.retain)
             )

@@ -1,4 +1,4 @@
-"""The messages other than results. `seamgrade schemas` makes their JSON schemas from these."""
+"""The messages other than results. Their published JSON schemas are made from these."""
 
 from datetime import datetime
 from typing import Annotated, Literal

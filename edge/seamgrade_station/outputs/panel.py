@@ -69,8 +69,6 @@ class Panel:
     def show(self, signal: Signal) -> None:
         with self._lock:
             self._wanted = signal
-            if signal == self.showing and signal.state != "fault":
-                self._since = time.monotonic()
             self._refresh()
 
     def clear(self) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -141,13 +142,10 @@ def leave_wiring(wiring: Wiring) -> None:
 
 
 def left_wiring() -> Wiring | None:
-    try:
-        path = _wiring_file()
-        return path and msgspec.json.decode(
-            path.read_bytes(), type=Wiring, dec_hook=lambda _, text: Path(text)
-        )
-    except (OSError, msgspec.DecodeError):
-        return None
+    if path := _wiring_file():
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(path.read_bytes(), type=Wiring, dec_hook=lambda _, text: Path(text))
+    return None
 
 
 def _wiring_file() -> Path | None:

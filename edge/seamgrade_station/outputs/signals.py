@@ -64,7 +64,7 @@ def lamp_of_grade(grade: float, grades: Sequence[float], lamp_count: int) -> int
 def outputs_on(signal: Signal, lamps: LampSettings, age_s: float) -> set[str]:
     """The names of the outputs that are high, `age_s` after the signal began. All but the heartbeat."""
     state, step = signal.state, int(age_s / STEP_S)
-    rhythms = _TOWER.get(state, {}) if lamps.kind == "tower" else _grade_lamps(signal, len(lamps.pins))
+    rhythms = _TOWER.get(state, {}) if lamps.kind == "tower" else _grade_lamps(signal)
     lines = {
         "buzzer": _SOUNDS.get(state, "")[step : step + 1] == "#",
         "ready": state not in ("not_ready", "busy", "fault"),
@@ -77,10 +77,10 @@ def outputs_on(signal: Signal, lamps: LampSettings, age_s: float) -> set[str]:
     return lit | {name for name, high in lines.items() if high}
 
 
-def _grade_lamps(signal: Signal, count: int) -> dict[str, str]:
+def _grade_lamps(signal: Signal) -> dict[str, str]:
     # The better lamps may be green, so trouble is shown on the two worst.
     if signal.state in ("ungraded", "fault"):
         return {"lamp_1": _QUICK, "lamp_2": _QUICK_OPPOSITE if signal.state == "fault" else _QUICK}
-    if signal.lamp is None or signal.lamp >= count:
+    if signal.lamp is None or signal.state not in _GRADE_LAMP:
         return {}
     return {f"lamp_{signal.lamp + 1}": _GRADE_LAMP[signal.state]}

@@ -1,0 +1,59 @@
+"""A station's memory and disk over 100,000 frames, with records, pictures, MQTT and mock pins."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+from seamgrade_station.records.database import Database
+from tests.benchmarks.harness import Row
+from tests.station.workbench import Workbench
+from tests.support import wait_until
+from tests.support.broker import Broker
+
+FRAMES, WARM_UP, CAP_MB = 100_000, 20_000, 60
+
+
+def on_disk_mb(folder):
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_blocks * 512
+    return total / 1e6
+
+
+def run(bench):
+    with Broker(bench.folder / "soak-broker") as broker:
+        station = Workbench(
+            bench.folder / "soak",
+            grade=None,
+            broker=broker,
+            model=str(bench.model()),
+            camera={"path": str(bench.table(325).parent)},
+            trigger={"kind": "interval", "seconds": 0},
+            lamps={"trace": None},
+            records={"max_mb": CAP_MB},
+            page=None,
+        )
+        with station.process() as process:
+            wait_until(lambda: "is running" in station.log.read_text())
+            seq, samples = 0, []
+            while seq < FRAMES:
+                time.sleep(1)
+                assert process.poll() is None
+                with Database.read(station.state) as database:
+                    seq = database.last_seq()
+                samples.append(
+                    (seq, psutil.Process(process.pid).memory_info().rss / 1e6, on_disk_mb(station.state))
+                )
+    early = max(memory for seq, memory, _ in samples if seq < WARM_UP)
+    yield Row("Most resident memory", max(memory for _, memory, _ in samples), limit=100, unit="MB")
+    yield Row(
+        "Resident memory at the end",
+        samples[-1][1],
+        "most in the first 20,000",
+        early,
+        at_most=1.05,
+        unit="MB",
+    )
+    yield Row("Most in the state folder", max(disk for *_, disk in samples), limit=CAP_MB, unit="MB")
