@@ -9,10 +9,11 @@ from seamgrade.arrays import Floats, Frame
 from seamgrade.vision.smoothing import local_line
 
 POINTS = 192
-_STEPS = np.arange(POINTS, dtype=np.float64)
-_SMOOTH = local_line(POINTS, 4)
+_KNOTS = 48
+_STEPS = np.linspace(0, 1, _KNOTS)
+_SMOOTH = local_line(_KNOTS, 1, POINTS)
 #: Normals follow only the broad sweep; on a tight bend they would cross within the band.
-_HEADING = np.gradient(local_line(POINTS, 20), axis=1)
+_HEADING = np.gradient(local_line(_KNOTS, 5, POINTS), axis=1)
 
 
 class Curve(NamedTuple):
@@ -25,20 +26,20 @@ class Curve(NamedTuple):
 
 def curve_through(corners: Floats) -> Curve:
     """A smooth curve along (2, n) corners."""
-    x, y = corners
-    travelled = np.zeros(len(x))
-    np.cumsum(np.hypot(x[1:] - x[:-1], y[1:] - y[:-1]), out=travelled[1:])
-    length_px = float(travelled[-1])
-    stops = _STEPS * (length_px / (POINTS - 1))
-    points = np.array([np.interp(stops, travelled, x), np.interp(stops, travelled, y)], np.float32)
-    dx, dy = points @ _HEADING
-    return Curve(points @ _SMOOTH, np.array([-dy, dx]) / np.hypot(dx, dy), length_px)
+    travelled = np.zeros(corners.shape[1])
+    np.add.accumulate(np.hypot(*(corners[:, 1:] - corners[:, :-1])), out=travelled[1:])
+    length_px = travelled.item(-1)
+    stops = _STEPS * length_px
+    knots = np.array([np.interp(stops, travelled, axis) for axis in corners], np.float32)
+    dx, dy = knots @ _HEADING
+    return Curve(knots @ _SMOOTH, np.array([-dy, dx]) / np.sqrt(dx * dx + dy * dy), length_px)
 
 
 def sample_band(picture: Frame, curve: Curve, offsets_px: Floats) -> Frame:
     """(points, offsets) the pixels at each offset along each normal."""
-    steps = np.array([np.ones_like(offsets_px), offsets_px])
-    x, y = np.stack([curve.points, curve.normals], axis=2) @ steps
+    steps = np.ones((2, len(offsets_px)), np.float32)
+    steps[1] = offsets_px
+    x, y = (np.array([curve.points[axis], curve.normals[axis]]).T @ steps for axis in (0, 1))
     return np.asarray(cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.uint8)
 
 

@@ -9,17 +9,15 @@ import numpy as np
 from seamgrade.arrays import Frame
 from seamgrade.errors import FrameError
 
-#: Every picture is brought to the area of a square this wide, so that pixel sizes mean the same in all.
+#: Lengths in the grading path are in units: a picture has the area of a square this many units wide.
 WORKING_PX = 350
 MIN_SIDE_PX, MAX_ASPECT = 32, 16
 
 
 class Working(NamedTuple):
     pixels: Frame
-    #: The finest detail that it can hold: more than 1 if the frame was enlarged.
-    pitch_px: float
-    #: The variance, in px^2, of the blur that the frame's pixels and their resampling have put in it.
-    softness: float
+    #: Pixels to the unit: under 2, and under 1 for a thumbnail.
+    unit_px: float
 
 
 def check_frame(frame: object) -> None:
@@ -43,15 +41,10 @@ def to_grey(frame: Frame) -> Frame:
 
 
 def working_picture(frame: Frame) -> Working:
-    picture, scale = to_grey(frame), WORKING_PX / math.sqrt(frame.shape[0] * frame.shape[1])
-    size = round(frame.shape[1] * scale), round(frame.shape[0] * scale)
+    picture = to_grey(frame)
     # Exact halving is OpenCV's one fast way to shrink without turning the weave into moire.
-    while picture.shape[1] >= 2 * size[0]:
+    while (picture.shape[0] // 2) * (picture.shape[1] // 2) >= WORKING_PX**2:
         height, width = picture.shape[0] // 2, picture.shape[1] // 2
         even = picture[: 2 * height, : 2 * width]
         picture = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-    if picture.shape[::-1] == size:
-        return Working(picture, 1, 1 / 12)
-    pitch_px = size[0] / picture.shape[1]
-    resized = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
-    return Working(np.asarray(resized, np.uint8), max(pitch_px, 1), pitch_px**2 * (1 / 12 + 1 / 6))
+    return Working(np.ascontiguousarray(picture), math.sqrt(picture.size) / WORKING_PX)

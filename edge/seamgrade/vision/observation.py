@@ -7,7 +7,7 @@ import numpy as np
 
 from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import FrameError
-from seamgrade.vision.frames import check_frame, could_hold_a_seam, working_picture
+from seamgrade.vision.frames import Working, check_frame, could_hold_a_seam, working_picture
 from seamgrade.vision.seam import Seam, find_seam
 from seamgrade.vision.straighten import Straightened, log_band, straighten
 from seamgrade.vision.traits import describe
@@ -65,7 +65,7 @@ def observe(frame: Frame, frame_b: Frame | None = None) -> Observation:
     lit = [working_picture(each) for each in frames]
     # In the mean of two lamps the folds cancel, which leaves the thread plain to see.
     picture = lit[0].pixels if frame_b is None else cv2.addWeighted(lit[0].pixels, 0.5, lit[1].pixels, 0.5, 0)
-    seam = find_seam(np.asarray(picture, np.uint8))
+    seam = find_seam(Working(np.asarray(picture, np.uint8), lit[0].unit_px))
     if seam is None:
         lost = any(_lost(working.pixels, _BLACK, _WHITE) for working in lit)
         return Observation(reason="exposure" if lost else "no_seam")

@@ -4,11 +4,14 @@ Each measures a band-passed part of the patch, with the two sides pooled. So the
 and turning or mirroring the picture changes no feature.
 """
 
+from collections.abc import Iterable
+from functools import cache
+
 import numpy as np
 
 from seamgrade.arrays import Floats
 from seamgrade.vision.smoothing import local_mean
-from seamgrade.vision.straighten import COLUMNS, SIDE
+from seamgrade.vision.straighten import COLUMNS, ROWS, SIDE
 
 #: Rows this near to the seam hold the thread.
 _THREAD = 2
@@ -19,73 +22,80 @@ _FLOOR = 1e-4
 _GAMMA = 2.2
 
 
-def _rows(first: int, end: int, weights: Floats) -> Floats:
-    """A matrix that gives, for each side, the rows from `first` to `end` cells out, mixed by `weights`."""
-    outward = np.pad(weights.T[first - _THREAD : end - _THREAD], ((0, 0), (_THREAD, 0)))
-    nothing = np.zeros_like(outward)
-    return np.block([[outward[:, ::-1], nothing], [nothing, outward]]).astype(np.float32)
+def _rows(distances: Iterable[int], weights: Floats) -> Floats:
+    """A matrix that gives the row at each distance on one side and then the other, mixed by `weights`."""
+    rows = np.zeros((len(chosen := [distance - _THREAD for distance in distances]), 2, ROWS), np.float32)
+    rows[:, 0, :_CLOTH], rows[:, 1, -_CLOTH:] = weights.T[chosen, ::-1], weights.T[chosen]
+    return rows.reshape(-1, ROWS)
 
 
 def _across(sigma: float) -> Floats:
     return local_mean(_CLOTH, sigma)
 
 
-def _along(finest: float, broadest: float) -> Floats:
-    return local_mean(COLUMNS, finest) - local_mean(COLUMNS, broadest)
+def _along(finest: float, broadest: float, places: int = COLUMNS) -> Floats:
+    return local_mean(COLUMNS, finest, places) - local_mean(COLUMNS, broadest, places)
 
 
-def _weights(ramp: int) -> Floats:
-    """(COLUMNS, 1) that sum to 1, and fall away over `ramp` columns at each end."""
-    weights = np.minimum(np.minimum(np.arange(COLUMNS), np.arange(COLUMNS)[::-1]) + 0.5, ramp)
+def _weights(places: int, ramp: float) -> Floats:
+    """(places, 1) that sum to 1, and fall away over a share `ramp` of the length at each end."""
+    middles = (np.arange(places) + 0.5) / places
+    weights = np.minimum(np.minimum(middles, 1 - middles), ramp)
     return np.asarray(weights[:, None] / weights.sum(), np.float32)
 
 
+# What is smooth along the seam is computed at fewer places, and what is smooth across it on fewer rows.
+_FEW = COLUMNS // 4
 _DIMPLES, _SHORT_FOLDS, _ALL_FOLDS = _along(0.6, 1.5), _along(1, 2.5), _along(0.6, 10)
-_SLIGHT, _LENGTHWISE, _OVER_A_FOLD = (local_mean(COLUMNS, sigma) for sigma in (0.6, 2, 3))
-_AT_SEAM, _NEAR, _WIDE = _rows(2, 4, _across(0.7)), _rows(2, 4, _across(1.5)), _rows(2, 10, _across(1.5))
+_LENGTHWISE, _OVER_A_FOLD = local_mean(COLUMNS, 2, _FEW), local_mean(COLUMNS, 3, _FEW)
+_AROUND_A_PLACE = local_mean(_FEW, 1.5, COLUMNS)
+_AT_SEAM = _rows([2, 3], _across(0.7))
+_WIDE = _rows([2, 4, 6, 8], _across(1.5))
 # Less the cloth further out, which cancels ribs, moire and whatever else does not start at the seam.
-_ONLY_AT_SEAM = _rows(2, 3, _across(0.7)) - _rows(6, 7, _across(1.5))
-_ONLY_NEAR = _rows(3, 4, _across(1)) - _rows(9, 10, _across(1.5))
-_FAR, _FAR_SLIGHT = _rows(8, 16, np.eye(_CLOTH)), _rows(8, 16, _across(0.6))
-_FAR_RIDGES = _rows(8, 16, _across(1) - _across(3))
+_ONLY_AT_SEAM = _rows([2], _across(0.7)) - _rows([6], _across(1.5))
+_ONLY_NEAR = _rows([3], _across(1)) - _rows([9], _across(1.5))
+_ONLY = np.vstack([_ONLY_AT_SEAM, _ONLY_NEAR])
+_FAR, _FAR_SOFT = (_rows(range(8, 16), weights) for weights in (np.eye(_CLOTH), _across(0.6)))
+_FAR_RIDGES = _rows(range(8, 16), _across(1) - _across(3))
+_EACH_SIDE = np.tile(np.eye(2, dtype=np.float32), 2) / 2
 # On real garments the ends hold cloth edges and back-tacks, so most features favour the middle.
-_WHOLE, _MIDDLE = _weights(1), _weights(60)
+_WHOLE, _MIDDLE, _MIDDLE_OF_FEW = _weights(COLUMNS, 1e-3), _weights(COLUMNS, 0.3), _weights(_FEW, 0.3)
 
 
 def relief(patch: Floats) -> Floats:
     """The first is the lead: alone, it is nearly linear in the grade when the light is controlled."""
-    at_seam = _AT_SEAM @ patch
-    slope = np.sqrt(np.sqrt(_mean(np.square(_slopes(patch)), _WHOLE)))
-    sizes = [
-        _mean(np.square(np.minimum(_NEAR @ patch @ _ALL_FOLDS, 0)), _WHOLE),  # shadows
-        _mean(np.square(_ONLY_NEAR @ patch @ _DIMPLES), _MIDDLE),
-        np.square(_mean(np.abs(_ONLY_AT_SEAM @ patch @ _DIMPLES), _MIDDLE)),
-        _mean(np.square(_FAR_RIDGES @ patch @ _LENGTHWISE), _MIDDLE),  # slanted folds and drape
+    folds, dimples, at_seam = _WIDE @ patch @ _ALL_FOLDS, _ONLY @ patch @ _DIMPLES, _AT_SEAM @ patch
+    slope = np.sqrt(np.sqrt(_mean(np.square(np.tanh(folds * _GAMMA)), _WHOLE)))
+    soft = _FAR_SOFT @ patch
+    weave = (_FAR @ patch)[:, 1:-1] - soft[:, 1:-1] * (2 / 3) - (soft[:, :-2] + soft[:, 2:]) * (1 / 6)
+    energies = [
+        _mean(np.square(np.minimum(folds[:2], 0)), _WHOLE),  # shadows
+        np.square(_mean(np.abs(dimples[:2]), _MIDDLE)),
+        _mean(np.square(dimples[2:]), _MIDDLE),
+        _mean(np.square(_FAR_RIDGES @ patch @ _LENGTHWISE), _MIDDLE_OF_FEW),  # slanted folds and drape
         # The weave shows how much the light and the camera bring out any relief.
-        np.square(_mean(np.abs(_FAR @ patch - _FAR_SLIGHT @ patch @ _SLIGHT), _WHOLE)),
+        np.square(_mean(np.abs(weave), _WHOLE[1:-1])),
     ]
     typical = [_typical(at_seam @ _SHORT_FOLDS), _typical(at_seam @ _ALL_FOLDS)]
-    return np.concatenate([slope, np.log(np.concatenate(sizes) + _FLOOR**2), *typical])
+    return np.concatenate([slope, np.log(np.concatenate(energies) + _FLOOR**2), *typical])
 
 
 def fold_strength(patch: Floats) -> Floats:
     """(COLUMNS,) how puckered each place along the seam is."""
-    energy: Floats = np.square(_slopes(patch)).sum(axis=0) @ _OVER_A_FOLD @ _OVER_A_FOLD
-    return np.sqrt(energy / len(_WIDE))
-
-
-def _slopes(patch: Floats) -> Floats:
-    return np.tanh(_WIDE @ patch @ _ALL_FOLDS * _GAMMA)
+    energy: Floats = np.square(_WIDE[2:6] @ patch @ _ALL_FOLDS).sum(axis=0) @ _OVER_A_FOLD @ _AROUND_A_PLACE
+    return np.sqrt(energy / 4)
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
     """(1,) over all rows, with the columns weighted."""
-    total: Floats = (values @ weights).sum(axis=0)
-    return total / values.shape[0]
+    return _evenly(values.shape[0]) @ values @ weights
+
+
+@cache
+def _evenly(rows: int) -> Floats:
+    return np.full(rows, 1 / rows, np.float32)
 
 
 def _typical(band: Floats) -> Floats:
     """The mean log energy: high where the whole seam puckers, and little moved by one fold or speck."""
-    rows = band.shape[0] // 2
-    each_side = np.square(band).reshape(2, rows, COLUMNS).sum(axis=1) / rows
-    return _mean(np.log(each_side @ _OVER_A_FOLD + 100 * _FLOOR**2), _MIDDLE)
+    return _mean(np.log(_EACH_SIDE @ np.square(band) @ _OVER_A_FOLD + 100 * _FLOOR**2), _MIDDLE_OF_FEW)

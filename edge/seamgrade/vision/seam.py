@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seamgrade.arrays import Floats, Frame
+from seamgrade.arrays import Floats
 from seamgrade.vision.curves import POINTS, Curve, curve_through
-from seamgrade.vision.search import GATHERS_REACH_PX, find_stitching
-from seamgrade.vision.smoothing import local_mean
+from seamgrade.vision.frames import Working
+from seamgrade.vision.search import GATHERS_REACH, find_stitching
+from seamgrade.vision.stitching import STATIONS
 
 #: Left out at each end, where back-tacks, loose thread and the cloth's edge lie.
 _END_SHARE = 0.03
 #: Under this clarity, the thread's ends cannot be told from places where it is merely faint.
 _CLEAR_ENOUGH_FOR_ENDS = 16.0
 _LEAST_EXTENT = 0.25
-_OVER_A_FEW_STITCHES = local_mean(POINTS, 2)
+_OVER_A_FEW_STITCHES = np.array([1, 2, 3, 4, 3, 2, 1], np.float32) / 16
+_POINTS, _STATIONS = np.linspace(0, 1, POINTS), np.linspace(0, 1, STATIONS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,24 +33,25 @@ class Seam:
     presence: Floats
 
 
-def find_seam(picture: Frame) -> Seam | None:
-    stitching = find_stitching(picture)
+def find_seam(working: Working) -> Seam | None:
+    stitching = find_stitching(working)
     if stitching is None:
         return None
     offsets, strength = stitching.follow()
-    strength = strength @ _OVER_A_FEW_STITCHES
+    strength = np.convolve(strength, _OVER_A_FEW_STITCHES, "same")
     presence = strength / (np.sort(strength)[2 * POINTS // 3] + 1e-3)
     first, last = _ends(presence) if stitching.clarity > _CLEAR_ENOUGH_FOR_ENDS else (0, POINTS)
     if last - first < _LEAST_EXTENT * POINTS:
         return None
     to_middle = 0.0 if stitching.twin_column is None else (stitching.twin_column - stitching.column) / 2
-    points = stitching.curve.points + stitching.curve.normals * (offsets + to_middle)
+    offsets_px = np.interp(_POINTS, _STATIONS, (offsets + to_middle) * working.unit_px)
+    points = stitching.curve.points + stitching.curve.normals * offsets_px
     trim = round(_END_SHARE * (last - first))
     kept = slice(first + trim, last - trim)
     return Seam(
         curve=curve_through(points[:, kept]),
-        half_gauge_px=abs(to_middle),
-        thread_seen=stitching.reach_px != GATHERS_REACH_PX,
+        half_gauge_px=abs(to_middle) * working.unit_px,
+        thread_seen=stitching.reach != GATHERS_REACH,
         extent=(last - first) / POINTS,
         presence=presence[kept],
     )
@@ -57,6 +60,6 @@ def find_seam(picture: Frame) -> Seam | None:
 def _ends(presence: Floats) -> tuple[int, int]:
     """The run of points in which the thread shows most, less what it costs to cross places without it."""
     gained = np.zeros(POINTS + 1)
-    np.cumsum(np.minimum(presence, 1) - 0.35, out=gained[1:])
+    np.add.accumulate(np.minimum(presence, 1) - 0.35, out=gained[1:])
     last = int((gained - np.minimum.accumulate(gained)).argmax())
     return int(gained[: last + 1].argmin()), last

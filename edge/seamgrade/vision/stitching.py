@@ -7,13 +7,15 @@ import numpy as np
 
 from seamgrade.arrays import Floats, Frame
 from seamgrade.vision.curves import POINTS, Curve, sample_band
+from seamgrade.vision.frames import Working
 from seamgrade.vision.ridges import ridges
 from seamgrade.vision.smoothing import local_mean
 
-_BAND_PX = 44
-_BAND_OFFSETS = np.arange(-_BAND_PX, _BAND_PX + 1, dtype=np.float32)
-_WANDER_PX = 4
-_ALONG = local_mean(POINTS, 3)
+_BAND_UNITS = np.arange(-44, 45, dtype=np.float32)
+_WANDER_UNITS = 4
+#: The line is placed at this many stations along the curve.
+STATIONS = POINTS // 3
+_TO_STATIONS = np.ascontiguousarray(local_mean(POINTS, 3, STATIONS).T)
 #: A second row is a twin of the first if it is at least this strong.
 _TWIN_SHARE = 0.45
 
@@ -23,39 +25,40 @@ class Stitching:
     """What lies along a curve."""
 
     curve: Curve
-    #: (POINTS, offsets) evidence of a line, with the curve in the middle column.
+    #: (POINTS, offsets) evidence of a line, a unit apart, with the curve in the middle column.
     evidence: Frame
     #: How far the line stands above its parallels, in their standard deviations.
     clarity: float
     #: The column of the line, and of its twin, if it has one.
     column: int
     twin_column: int | None
-    reach_px: int
+    reach: int
 
     def follow(self) -> tuple[Floats, Floats]:
-        """At each point: the line's offset from the curve, and how strongly it shows."""
-        wander = _WANDER_PX + self.reach_px // 2
+        """(STATIONS,) the line's offset from the curve in units, and (POINTS,) how strongly it shows."""
+        wander = _WANDER_UNITS + self.reach // 2
         if self.twin_column is not None:
             wander = min(wander, abs(self.twin_column - self.column) // 2)
-        near = self.evidence[:, self.column - wander : self.column + wander + 1].astype(np.float32)
-        weights = _ALONG.T @ (near * near)
-        weights *= weights
+        near = self.evidence[:, self.column - wander : self.column + wander + 1].T.astype(
+            np.float32, order="C"
+        )
+        weights = np.square(_TO_STATIONS @ np.square(near).T)
         offsets = np.arange(-wander, wander + 1, dtype=np.float32)
-        total = weights @ np.ones_like(offsets)
-        offset = weights @ offsets / (total + 1e-3 * total.mean() + 1e-6)
-        return offset + (self.column - self.evidence.shape[1] // 2), near.max(axis=1)
+        total = weights.sum(axis=1)
+        offset = weights @ offsets / (total + (1e-3 * cv2.mean(total)[0] + 1e-6))
+        return offset + (self.column - self.evidence.shape[1] // 2), near.max(axis=0)
 
 
-def inspect_thread(picture: Frame, curve: Curve, reach_px: int, bright: bool) -> Stitching:
-    band = cv2.blur(sample_band(picture, curve, _BAND_OFFSETS), (1, 3))
-    return weigh(curve, ridges(np.asarray(band, np.uint8), reach_px, bright), reach_px)
+def inspect_thread(working: Working, curve: Curve, reach: int, bright: bool) -> Stitching:
+    band = cv2.blur(sample_band(working.pixels, curve, _BAND_UNITS * working.unit_px), (1, 3))
+    return weigh(curve, ridges(np.asarray(band, np.uint8), reach, bright), reach)
 
 
-def weigh(curve: Curve, evidence: Frame, reach_px: int) -> Stitching:
+def weigh(curve: Curve, evidence: Frame, reach: int) -> Stitching:
     # Capped, so that a line must show along its length and not merely be bright somewhere.
-    capped = cv2.min(evidence, round(12 * cv2.mean(evidence)[0]) + 1)
+    capped = cv2.threshold(evidence, round(12 * cv2.mean(evidence)[0]) + 1, 0, cv2.THRESH_TRUNC)[1]
     profile = cv2.reduce(capped, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[0]
-    middle, skirt = len(profile) // 2, reach_px + 3
+    middle, skirt = len(profile) // 2, reach + 3
     column = middle - 3 + int(profile[middle - 3 : middle + 4].argmax())
     others = np.ones(len(profile), bool)
     others[column - skirt : column + skirt + 1] = False
@@ -66,8 +69,8 @@ def weigh(curve: Curve, evidence: Frame, reach_px: int) -> Stitching:
         # Two lines come about by chance more easily than one, so the pair counts as its weaker line, less.
         pair = 0.75 * _standing(min(profile[second], profile[column]), profile[others])[0]
         if pair > clarity and profile[max(second - 1, 0) : second + 2].max() == profile[second]:
-            return Stitching(curve, evidence, pair, column, second, reach_px)
-    return Stitching(curve, evidence, clarity, column, None, reach_px)
+            return Stitching(curve, evidence, pair, column, second, reach)
+    return Stitching(curve, evidence, clarity, column, None, reach)
 
 
 def _standing(peak: float, others: Floats) -> tuple[float, float]:

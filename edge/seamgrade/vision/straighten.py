@@ -16,6 +16,9 @@ SIDE, COLUMNS = 18, POINTS
 ROWS = 2 * SIDE
 _FROM_SEAM = np.arange(ROWS, dtype=np.float32) - (ROWS - 1) / 2
 _SOFTNESS_CELLS = 0.35
+#: Fine pixels are blurred to match coarse ones, and a thumbnail is sharpened. The amount is set so that
+#: resized copies of real photographs keep their score.
+_MATCHING = 0.14
 #: Folds scale the light, so their logarithm is the same at any exposure and on any shade of cloth.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 2)
 
@@ -34,10 +37,16 @@ def row_offsets_px(seam: Seam) -> Floats:
 
 def log_band(working: Working, seam: Seam) -> Floats:
     """(ROWS, COLUMNS) the logarithm of the brightness, equally sharp whatever the size of the frame."""
-    cell_px = seam.curve.length_px / (COLUMNS - 1)
-    kernel = _kernel((_SOFTNESS_CELLS * cell_px) ** 2 + 1 / 12 - working.softness)
-    softened = np.asarray(cv2.sepFilter2D(working.pixels, -1, kernel, kernel), np.uint8)
-    band = sample_band(softened, seam.curve, row_offsets_px(seam))
+    cell_px, offsets_px = seam.curve.length_px / (COLUMNS - 1), row_offsets_px(seam)
+    matching = _MATCHING * (working.unit_px**2 - 1 / working.unit_px)
+    kernel = _kernel((_SOFTNESS_CELLS * cell_px) ** 2 + matching)
+    # Only the box around the band is worth filtering.
+    points, margin = seam.curve.points, offsets_px.item(-1) + len(kernel)
+    left, top = (max(int(least - margin), 0) for least in points.min(axis=1).tolist())
+    right, bottom = (int(most + margin) for most in points.max(axis=1).tolist())
+    box = cv2.sepFilter2D(working.pixels[top:bottom, left:right], -1, kernel, kernel)
+    in_box = seam.curve._replace(points=points - np.array([[left], [top]], np.float32))
+    band = sample_band(np.asarray(box, np.uint8), in_box, offsets_px)
     return np.asarray(cv2.LUT(cv2.transpose(band), _LOGARITHM), np.float32)
 
 
@@ -48,9 +57,9 @@ def straighten(bands: list[Floats]) -> Straightened:
 
 def _kernel(variance: float) -> Floats:
     """A blur of this variance; a mild sharpening if it is negative."""
-    passes = max(math.ceil(2 * variance), 1)
-    side = max(variance, -0.6) / (2 * passes)
-    kernel = np.ones(1)
-    for _ in range(passes):
-        kernel = np.convolve(kernel, [side, 1 - 2 * side, side])
-    return kernel
+    if variance > 0.5:
+        return np.asarray(
+            cv2.getGaussianKernel(2 * math.ceil(2.2 * variance**0.5) + 1, variance**0.5), np.float64
+        )
+    side = max(variance, -0.4) / 2
+    return np.array([side, 1 - 2 * side, side])

@@ -13,10 +13,22 @@ from seamgrade.vision.seam import Seam
 from seamgrade.vision.smoothing import local_mean
 from seamgrade.vision.straighten import ROWS, SIDE
 
-_ACROSS_THREAD = np.arange(-7, 8, dtype=np.float32)
+
+def _bends(size: int, reach: int) -> Floats:
+    """A matrix that gives second differences down the rows."""
+    rows = np.eye(size, dtype=np.float32)
+    return rows[: -2 * reach] + rows[2 * reach :] - 2 * rows[reach:-reach]
+
+
+_ACROSS_THREAD = np.arange(-6, 7, dtype=np.float32)
+_ON_THREAD = np.asarray(np.abs(_ACROSS_THREAD) <= 1, np.float32) / 3
+_EDGES, _LINE = (_bends(len(_ACROSS_THREAD), reach) for reach in (1, 3))
+_STEADY = local_mean(POINTS, 1.5, POINTS // 4)
 _CLOTH_ROWS = np.r_[0 : SIDE - 4, SIDE + 4 : ROWS]
-_PRINT = local_mean(POINTS, 1.5) - local_mean(POINTS, 8)
-_GAP_POINTS = POINTS // 12
+_ACROSS_CLOTH = _bends(ROWS, 1)[np.r_[0 : SIDE - 6, SIDE + 4 : ROWS - 2]]
+_OUTERMOST_ROWS = np.array([0, 1, -2, -1])
+_PRINT = local_mean(POINTS, 1.5, POINTS // 4) - local_mean(POINTS, 8, POINTS // 4)
+_GAP = np.full(POINTS // 12, 12 / POINTS, np.float32)
 
 
 class Traits(NamedTuple):
@@ -44,25 +56,24 @@ def describe(working: Working, seam: Seam, bands: list[Floats]) -> Traits:
     """`working` and the first of `bands` are under the first lamp."""
     cloth = bands[0][_CLOTH_ROWS]
     level = cv2.mean(cloth)[0]
-    across = _ACROSS_THREAD * working.pitch_px + seam.half_gauge_px
-    thread = sample_band(working.pixels, seam.curve, across).astype(np.float32)
-    steady = np.asarray(cv2.blur(thread, (1, 5)), np.float32)
-    edges, line = (np.abs(_bend(steady.T, reach)).max(axis=0).mean() for reach in (1, 3))
-    faintest = np.convolve(np.minimum(seam.presence, 1), np.ones(_GAP_POINTS), "valid").min() / _GAP_POINTS
-    weave_along = _log(_size(_bend(cloth.T, 1)))
-    weave_across = _log(sum(_size(_bend(side, 1)) for side in (cloth[: SIDE - 4], cloth[SIDE - 4 :])) / 2)
+    across_px = _ACROSS_THREAD * max(working.unit_px, 1) + seam.half_gauge_px
+    thread = sample_band(working.pixels, seam.curve, across_px).astype(np.float32)
+    steady = thread.T @ _STEADY
+    edges, line = (_log_size(np.abs(bends @ steady).max(axis=0)) for bends in (_EDGES, _LINE))
+    weave_along, weave_across = _log_size(_bend(cloth)), _log_size(_ACROSS_CLOTH @ bands[0])
+    faintest = np.convolve(np.minimum(seam.presence, 1), _GAP, "valid").min()
     balance = contrast = 0.0
     if len(bands) == 2:
         difference = bands[0] - bands[1]
         balance, contrast = cv2.mean(difference)[0], _log(cv2.meanStdDev(difference)[1].item())
     return Traits(
         brightness=level,
-        sharpness=_log(edges) - _log(line),
-        stitches=_log(_size(_bend(thread[:, 6:9].mean(axis=1), 1))) - _log(line),
+        sharpness=edges - line,
+        stitches=_log_size(_bend(thread @ _ON_THREAD)) - line,
         weave=(weave_along + weave_across) / 2,
         grain=weave_along - weave_across,
-        pattern=_log(_size(cloth[[0, 1, -2, -1]] @ _PRINT)),
-        thread_contrast=_log(line) - level,
+        pattern=_log_size(cloth[_OUTERMOST_ROWS] @ _PRINT),
+        thread_contrast=line - level,
         extent=_log(seam.extent),
         continuity=_log(faintest),
         lamp_balance=balance,
@@ -70,14 +81,14 @@ def describe(working: Working, seam: Seam, bands: list[Floats]) -> Traits:
     )
 
 
-def _bend(values: Floats, reach: int) -> Floats:
-    """The second difference down the first axis."""
-    middle = values[reach:-reach]
-    return values[: -2 * reach] + values[2 * reach :] - middle - middle
+def _bend(values: Floats) -> Floats:
+    """The second difference along the last axis."""
+    steps = values[..., 1:] - values[..., :-1]
+    return steps[..., 1:] - steps[..., :-1]
 
 
-def _size(values: Floats) -> float:
-    return cv2.norm(values, cv2.NORM_L1) / values.size
+def _log_size(values: Floats) -> float:
+    return _log(cv2.norm(values, cv2.NORM_L1) / values.size)
 
 
 def _log(value: float) -> float:
