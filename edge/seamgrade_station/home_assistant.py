@@ -18,9 +18,14 @@ _VERDICT = "{{ 'borderline' if value_json.borderline else value_json.verdict }}"
 
 #: Name, the topic that it reads, its template, and its other settings.
 _SENSORS: list[tuple[str, str, str, dict[str, str]]] = [
-    ("Verdict", "result", _VERDICT, {}),
-    ("Grade", "result", "{{ value_json.grade }}", _MEASURED),
-    ("Score", "result", "{{ none if value_json.score is none else value_json.score | round(2) }}", _MEASURED),
+    ("Last verdict", "result", _VERDICT, {}),
+    ("Last grade", "result", "{{ value_json.grade }}", _MEASURED),
+    (
+        "Last score",
+        "result",
+        "{{ none if value_json.score is none else value_json.score | round(2) }}",
+        _MEASURED,
+    ),
     ("State", "status", "{{ value_json.state }}", {}),
     ("Recipe", "status", "{{ value_json.recipe }}", {}),
     ("Model", "status", "{{ value_json.model }}", _DIAGNOSTIC),

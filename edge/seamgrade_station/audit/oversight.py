@@ -29,7 +29,7 @@ class Oversight:
     def __init__(self, state_dir: Path, epoch: str, tally: Tally) -> None:
         self._tally = tally
         self.outcomes: Counter[str] = Counter()
-        #: Passes that a failed check came after, with no good one between.
+        #: Passes next after or next before a failed check.
         self.doubted_passes = 0
         #: Passes that no comparison with the reference has vouched for, or put in doubt.
         self.unchecked_passes = 0
@@ -48,18 +48,22 @@ class Oversight:
 
     def _around_selected(self, checks: Iterable[Check]) -> Iterator[Check]:
         """The checks next before and next after a selected result, even those outside the selected times."""
-        tally, after = self._tally, 0
+        tally, after, failing = self._tally, 0, False
         # Checks with no result between them go together, so a failure is not hidden by its retry.
         runs = (list(run) for _, run in groupby(checks, lambda check: check.seq))
         for run, following in pairwise(chain(runs, [[]])):
             seq, until = run[0].seq, following[0].seq if following else tally.last_seq
             passes = tally.count(after + 1, seq, "verdict = 'pass'")
-            if not run[0].ok:
+            if failing or not run[0].ok:
                 self.doubted_passes += passes
             elif not run[0].findings:
                 self.unchecked_passes += passes
             if tally.count(after + 1, until):
                 self.outcomes.update(check.outcome for check in run)
                 yield from run
-            after = seq
-        self.unchecked_passes += tally.count(after + 1, tally.last_seq, "verdict = 'pass'")
+            after, failing = seq, not run[-1].ok
+        passes = tally.count(after + 1, tally.last_seq, "verdict = 'pass'")
+        if failing:
+            self.doubted_passes += passes
+        else:
+            self.unchecked_passes += passes

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from flask import Flask
 from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
 
 from seamgrade.web.app import make_app, refusal
 from seamgrade_station.page import check, collect, live, results, setup
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 def make_station_app(station: "Station", quality: Quality, token: str | None) -> Flask:
     app = make_app("seamgrade_station.page", token)
+    app.jinja_env.undefined = StrictUndefined
     app.jinja_env.filters.update(FILTERS)
     app.jinja_env.globals["station_name"] = station.config.station
     for part in (live, setup, collect, check, results):

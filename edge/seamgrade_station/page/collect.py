@@ -6,14 +6,15 @@ from flask import Blueprint, Response, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from seamgrade.errors import SeamgradeError
+from seamgrade.pictures import read_picture
 from seamgrade.web.thumbnails import thumbnail
 from seamgrade_station.page.forms import done, typed_text
 from seamgrade_station.page.responses import THUMBNAIL_PX, download, lasting_jpeg
 from seamgrade_station.quality.collector import Batch
-from seamgrade_station.quality.frame_files import read_frame
 from seamgrade_station.quality.hand_over import zipped
 from seamgrade_station.quality.service import Quality
 from seamgrade_station.quality.specimens import Specimen
+from seamgrade_station.settings import IntervalTrigger, ManualTrigger
 from seamgrade_station.wording import reason_text
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _add_keeping(part: Blueprint, quality: Quality) -> None:
 
     @part.get("/picture/<int:number>/<name>")
     def picture(number: int, name: str) -> Response:
-        frame = read_frame(specimens.paths(_specimen(quality, number, name))[0])
+        frame = read_picture(specimens.paths(_specimen(quality, number, name))[0])
         return lasting_jpeg(thumbnail(frame, THUMBNAIL_PX))
 
     @part.post("/remove/<int:number>/<name>")
@@ -100,7 +101,7 @@ def _context(station: "Station", quality: Quality) -> dict[str, object]:
         "batch": quality.collector.batch or usual,
         "sets": sets,
         "latest": latest[: -SHOWN - 1 : -1],
-        "trigger": station.config.trigger,
+        "hands_free": not isinstance(station.config.trigger, IntervalTrigger | ManualTrigger),
     }
 
 

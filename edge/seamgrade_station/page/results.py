@@ -63,7 +63,7 @@ def routes(station: "Station", quality: Quality) -> Blueprint:
         frames = quality.frames.of(record) or abort(404, "This result's picture was not kept.")
         if size == "small":
             return lasting_jpeg(thumbnail(draw_seam(frames[0], observe(*frames), THUMBNAIL_PX), THUMBNAIL_PX))
-        return lasting_jpeg(thumbnail(annotate(frames[0], observe(*frames), record, WIDTH_PX), WIDTH_PX))
+        return lasting_jpeg(thumbnail(annotate(frames[0], observe(*frames), width_px=WIDTH_PX), WIDTH_PX))
 
     @part.post("/<result_id>")
     def dispute(result_id: str) -> ResponseReturnValue:

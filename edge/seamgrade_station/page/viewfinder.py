@@ -1,17 +1,20 @@
 """The live view and its meters. One picture serves every open page, and grading comes first."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import cv2
 import msgspec
 
 from seamgrade.annotate import draw_seam
 from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
-from seamgrade.vision.observation import observe
+from seamgrade.vision.observation import Observation, observe
 from seamgrade.web.reports import picture_uri
+from seamgrade_station.cameras.rig import Region, region_window
 from seamgrade_station.quality.meters import read_meters
 from seamgrade_station.quality.service import Quality
 from seamgrade_station.wording import reason_text
@@ -23,7 +26,8 @@ WIDTH_PX = 900
 LEAST_PAUSE_S, MOST_PAUSE_S = 0.2, 3.0
 #: While seams are being graded, the view takes this share of a core.
 SHARE_WHILE_GRADING = 0.005
-GRADING_FOR_S = 5
+#: How long after a result that lasts. Someone at the set-up page wants a quick view to focus by.
+GRADING_FOR_S, GRADING_AT_SETUP_FOR_S = 30, 5
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,7 +48,7 @@ class Viewfinder:
         self._station, self._quality = station, quality
         self._lock = threading.Lock()
         self._views: dict[bool, tuple[float, View]] = {}
-        self._record_seen, self._grading_until = quality.last_record, 0.0
+        self._record_seen, self._graded_at = quality.last_record, -math.inf
 
     def view(self, whole: bool) -> View:
         with self._lock:
@@ -58,22 +62,30 @@ class Viewfinder:
         started_s, record = time.thread_time(), self._quality.last_record
         frames: Sequence[Frame] = ()
         if record and record is not self._record_seen:
-            self._record_seen, self._grading_until = record, time.monotonic() + GRADING_FOR_S
+            self._record_seen, self._graded_at = record, time.monotonic()
             if not whole and self._station.showing():
                 frames = self._quality.frames.of(record)  # Spares the loop a capture.
         try:
-            view = _drawn(frames[0] if frames else self._station.look(whole=whole))
+            frame = frames[0] if frames else self._station.look(whole=whole)
         except SeamgradeError as error:
             return View(note=f"No picture: {error}")
-        grading = time.monotonic() < self._grading_until
+        view = _drawn(frame, self._station.calibration.region if whole else None)
+        grading = time.monotonic() - self._graded_at < (GRADING_AT_SETUP_FOR_S if whole else GRADING_FOR_S)
         pause_s = (time.thread_time() - started_s) / SHARE_WHILE_GRADING if grading else 0
         return msgspec.structs.replace(view, pause_s=min(max(pause_s, LEAST_PAUSE_S), MOST_PAUSE_S))
 
 
-def _drawn(frame: Frame) -> View:
-    seen, meters = observe(frame), read_meters(frame)
+def _drawn(frame: Frame, region: Region | None) -> View:
+    """Only what lies inside the region is searched and metered, as in grading."""
+    inside = frame[region_window(region, *frame.shape)]
+    seen, meters = observe(inside), read_meters(inside)
+    picture = draw_seam(inside, seen, min(WIDTH_PX, inside.shape[1]))
+    if region:
+        drawing, picture = picture, draw_seam(frame, Observation(), min(WIDTH_PX, frame.shape[1]))
+        window = picture[region_window(region, *picture.shape[:2])]
+        window[:] = cv2.resize(drawing, window.shape[1::-1], interpolation=cv2.INTER_AREA)
     return View(
-        picture=picture_uri(draw_seam(frame, seen, min(WIDTH_PX, frame.shape[1])), WIDTH_PX),
+        picture=picture_uri(picture, WIDTH_PX),
         note="Seam found" if seen.view else reason_text(seen.reason).capitalize(),
         seam=seen.view is not None,
         size_px=(frame.shape[1], frame.shape[0]),

@@ -10,9 +10,10 @@ from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
 from seamgrade.manifest import CameraSettings
 from seamgrade.model import Model
+from seamgrade.pictures import read_picture
 from seamgrade.vision.observation import observe
 from seamgrade_station.machine import utc_now
-from seamgrade_station.quality.frame_files import read_frame, write_frames
+from seamgrade_station.quality.frame_files import write_frames
 from seamgrade_station.quality.ledger import Entry, Ledger
 from seamgrade_station.quality.reference import Finding, compare
 from seamgrade_station.quality.specimens import camera_differences
@@ -77,7 +78,7 @@ class Checks:
         return not self.latest.ok or self.latest.number != self.log.last_number()
 
     def reference_frames(self) -> tuple[Frame, ...]:
-        return tuple(read_frame(self.log.folder / name) for name in self._reference().pictures)
+        return tuple(read_picture(self.log.folder / name, whole=True) for name in self._reference().pictures)
 
     def record_reference(self, frames: Sequence[Frame], camera: CameraSettings, by: str) -> Check:
         if reason := observe(*frames).reason:

@@ -9,9 +9,10 @@ from typing import Literal
 
 import msgspec
 
+from seamgrade_station.kept import read_document
 from seamgrade_station.machine import utc_now
 from seamgrade_station.quality.drift import DriftChart
-from seamgrade_station.quality.ledger import Entry, Ledger, read_document, write_document
+from seamgrade_station.quality.ledger import Entry, Ledger, write_document
 from seamgrade_station.records.record import Record
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from seamgrade.arrays import Frame
-from seamgrade.errors import SeamgradeError
-from seamgrade.files import read_limited, write_whole
-from seamgrade.pictures import MAX_PICTURE_MB
+from seamgrade.files import write_whole
 
 
 def write_frames(folder: Path, number: int, frames: Sequence[Frame]) -> list[str]:
@@ -21,11 +18,3 @@ def write_frames(folder: Path, number: int, frames: Sequence[Frame]) -> list[str
     for name, frame in zip(names, frames, strict=True):
         write_whole(folder / name, cv2.imencode(".png", frame)[1].tobytes())
     return names
-
-
-def read_frame(path: Path) -> Frame:
-    """At the size it was taken: `read_picture` would reduce a large one."""
-    content = np.frombuffer(read_limited(path, MAX_PICTURE_MB), np.uint8)
-    if not content.size or (frame := cv2.imdecode(content, cv2.IMREAD_GRAYSCALE)) is None:
-        raise SeamgradeError(f"{path}: damaged")
-    return np.asarray(frame, np.uint8)

@@ -1,41 +1,21 @@
 """A folder of numbered JSON files. Each is written whole, so damage to one costs no other."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
-from seamgrade.errors import SeamgradeError
 from seamgrade.files import write_whole
-from seamgrade.versioned import NewerFormat, decode_versioned
-
-log = logging.getLogger(__name__)
-
-Document = TypeVar("Document")
+from seamgrade_station.kept import Document, read_document
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
-    format: Literal[1] = 1
+class Entry(Document, frozen=True, kw_only=True):
     number: int
     time: str
 
 
 Kind = TypeVar("Kind", bound=Entry)
-
-
-def read_document(path: Path, kind: type[Document]) -> Document | None:
-    """None if the file is absent or damaged."""
-    try:
-        return decode_versioned(path.read_bytes(), kind)
-    except FileNotFoundError:
-        return None
-    except NewerFormat as error:
-        raise SeamgradeError(f"{path}: {error}") from error
-    except msgspec.DecodeError as error:
-        log.warning("%s is damaged, and is left out: %s", path, error)
-        return None
 
 
 def write_document(path: Path, document: msgspec.Struct) -> None:

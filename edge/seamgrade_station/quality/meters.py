@@ -13,7 +13,7 @@ BURNT_OUT_LEVEL = 250
 
 
 class Meters(NamedTuple):
-    #: Contrast of the finest detail, in per cent. It depends on the cloth: only its rise and fall matter.
+    #: Contrast of fine detail, in per cent. It depends on the cloth: only its rise and fall matter.
     focus: float
     #: Mean level, as a fraction of white.
     exposure: float
@@ -49,4 +49,5 @@ def smooth(image: Floats, sigma_px: float) -> Floats:
 
 
 def fine_detail(levels: Floats) -> Floats:
-    return levels - smooth(levels, 1.0)
+    """Just coarser than single pixels, where noise lies, and where a weave changes with each small shift."""
+    return smooth(levels, 0.7) - smooth(levels, 1.4)

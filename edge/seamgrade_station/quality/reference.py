@@ -13,7 +13,7 @@ from seamgrade_station.quality.meters import LONG_SIDE_PX, fine_detail, log_leve
 
 # Limits, in per cent unless named otherwise. Laying the specimen down again stays well inside them.
 LIGHT_CHANGE = 12
-FOCUS_LOSS = 15
+FOCUS_LOSS = 12
 CONTRAST_LOSS = 15
 SHIFT = 5
 TURN_DEG = 5

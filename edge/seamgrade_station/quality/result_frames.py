@@ -57,5 +57,7 @@ class ResultFrames:
 
 def kept_frames(state_dir: Path, record: Record) -> Frames:
     with suppress(SeamgradeError):  # Evicted a moment ago, or torn by a power cut.
-        return tuple(map(read_picture, stored_pictures(state_dir, record.epoch, record.seq)))
+        return tuple(
+            read_picture(path, whole=True) for path in stored_pictures(state_dir, record.epoch, record.seq)
+        )
     return ()

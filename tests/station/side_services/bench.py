@@ -74,6 +74,9 @@ class Bench:
         self.station.trigger("test")
         return wait_until(lambda: self._records[before:], what="a result")[0]
 
+    def light(self, brightness):
+        self.camera.rig = Rig(brightness=brightness)
+
     def stored(self):
         with Database.read(self.state_dir) as database:
             return list(database.records())
