@@ -5,7 +5,6 @@ import numpy as np
 
 from seamgrade.arrays import Floats, Frame
 from seamgrade.result import Result
-from seamgrade.vision.features import worst_column
 from seamgrade.vision.frames import to_grey
 from seamgrade.vision.observation import Observation, View
 from seamgrade.vision.published import STRIPS, intensity_curves
@@ -24,8 +23,11 @@ _BANNERS = {
     "borderline": (0, 115, 175),
     "ungraded": (95, 95, 95),
 }
-#: Every drawing uses these scales, in log brightness, so that two seams can be compared by eye.
-_CURVE_RANGE, _STRENGTH_RANGE = 0.35, 0.2
+#: Every drawing has the same scales, so that two seams can be compared by eye. Past these log contrasts
+#: a curve is squeezed, to stay in its lane.
+_CURVE_RANGE, _STRENGTH_RANGE = 0.3, 0.1
+#: A seam with nothing stronger than this has no place worth a ring.
+_VISIBLE_FOLD = 0.06
 #: Points are given to OpenCV in sixteenths of a pixel.
 _SHIFT = 4
 
@@ -54,8 +56,9 @@ def draw_seam(frame: Frame, seen: Observation, width_px: int = 900) -> Frame:
         # Dotted, so that the thread still shows.
         for x, y in (view.points[::4] * size).tolist():
             cv2.circle(picture, (int(x), int(y)), max(width_px // 450, 1), _SEAM, -1, cv2.LINE_AA)
-        x, y = view.points[worst_column(view.straightened)] * size
-        cv2.circle(picture, (int(x), int(y)), max(size) // 24, _WORST, 2, cv2.LINE_AA)
+        if (strength := fold_strength(view.straightened.patch)).max() > _VISIBLE_FOLD:
+            x, y = view.points[strength.argmax()] * size
+            cv2.circle(picture, (int(x), int(y)), max(size) // 24, _WORST, 2, cv2.LINE_AA)
     return picture
 
 
@@ -75,18 +78,20 @@ def _curves(view: View, width_px: int) -> Frame:
     panel = _panel(width_px, 0.22, "Intensity along the four strips", _PAPER, _INK)
     curves = intensity_curves(view.straightened.patch)
     for lane, (curve, colour) in enumerate(zip(curves, _STRIP_COLOURS, strict=True)):
-        level = 0.26 + 0.2 * lane
+        level = 0.26 + 0.205 * lane
         _plot(panel, np.full(COLUMNS, level), _RULE)
-        _plot(panel, level - 0.2 * (curve - curve.mean()) / _CURVE_RANGE, colour)
+        _plot(panel, level - 0.12 * np.tanh((curve - curve.mean()) / _CURVE_RANGE), colour)
     return panel
 
 
 def _strength(view: View, width_px: int) -> Frame:
     panel = _panel(width_px, 0.11, "Pucker along the seam", _PAPER, _INK)
-    heights = 0.94 - 0.64 * np.minimum(fold_strength(view.straightened.patch) / _STRENGTH_RANGE, 1)
+    strength = fold_strength(view.straightened.patch)
+    heights = 0.94 - 0.75 * strength / (strength + _STRENGTH_RANGE)
     _plot(panel, np.full(COLUMNS, 0.94), _RULE)
-    x, y = _plot(panel, heights, _INK)[worst_column(view.straightened)]
-    cv2.circle(panel, (int(x), int(y)), max(width_px // 150, 2), _WORST, 2, cv2.LINE_AA)
+    x, y = _plot(panel, heights, _INK)[strength.argmax()]
+    if strength.max() > _VISIBLE_FOLD:
+        cv2.circle(panel, (int(x), int(y)), max(width_px // 150, 2), _WORST, 2, cv2.LINE_AA)
     return panel
 
 

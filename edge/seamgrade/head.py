@@ -11,6 +11,14 @@ import numpy as np
 from seamgrade.arrays import Floats
 
 
+def gaussian_kernel(x: Floats, centres: Floats) -> Floats:
+    """(n, m) exp(-|x - centre|^2) for (n, d) and (m, d)."""
+    exponents: Floats = (
+        2 * x @ centres.T - (x * x).sum(axis=1, keepdims=True) - (centres * centres).sum(axis=1)
+    )
+    return np.exp(exponents)
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """Float64 weights for d features and K grades."""
@@ -31,10 +39,7 @@ class Head:
         """x.b for (n, d) features, as (n, 1)."""
         x = features.astype(np.float64)
         if self.centres is not None and self.kernel_scale is not None:
-            x, centres = x * self.kernel_scale, self.centres * self.kernel_scale
-            x = np.exp(
-                2 * x @ centres.T - (x * x).sum(axis=1, keepdims=True) - (centres * centres).sum(axis=1)
-            )
+            x = gaussian_kernel(x * self.kernel_scale, self.centres * self.kernel_scale)
         output: Floats = x @ self.b[:-1, None] + self.b[-1]
         return output
 

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import FrameError, ModelError
 from seamgrade.head import Head
 from seamgrade.manifest import Manifest
 from seamgrade.result import Result, ungraded
-from seamgrade.vision.familiarity import objection
+from seamgrade.verdict import Criteria
 from seamgrade.vision.features import measure, worst_column
 from seamgrade.vision.observation import Observation, observe
 from seamgrade.vision.settings import Pipeline
@@ -26,11 +28,6 @@ def numpy_engine(pipeline: Pipeline, head: Head) -> Engine:
         return features, score, head.grade(score)
 
     return run
-
-
-def plain_number(grade: float) -> float:
-    """3 for 3.0, so that whole grades are written without a decimal point."""
-    return int(grade) if grade == int(grade) else float(grade)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,25 +55,13 @@ class Model:
         """The second half of `grade`."""
         if seen.view is None:
             return ungraded(seen.reason or "no_seam", self.id)
-        manifest = self.manifest
-        _, scores, grades = self.engine(seen.view.straightened)
-        score, grade = float(scores[0]), plain_number(grades[0])
-        if not math.isfinite(score):
+        view, manifest = seen.view, self.manifest
+        _, scores, grades = self.engine(view.straightened)
+        if not math.isfinite(scores.item()):
             raise ModelError(f"model {self.id} gave a score that is not a finite number")
-        if reason := objection(manifest.familiar, seen.view.traits):
-            shown = score if reason == "unfamiliar" else None
-            return Result(verdict="ungraded", reason=reason, score=shown, model=self.id)
-        passed = grade >= manifest.pass_grade
-        if passed and not seen.view.seam.thread_seen:
-            # Gathers alone are enough to fail a seam, but not to say that there is a good one.
-            return ungraded("no_seam", self.id)
-        worst_x, worst_y = seen.view.place(worst_column(seen.view.straightened))
-        return Result(
-            verdict="pass" if passed else "fail",
-            grade=grade,
-            score=score,
-            borderline=manifest.borderline[0] <= score < manifest.borderline[1],
-            model=self.id,
-            worst_x=round(worst_x, 3),
-            worst_y=round(worst_y, 3),
-        )
+        criteria = Criteria(manifest.familiar, manifest.pass_grade, manifest.borderline)
+        result = criteria.decide(scores.item(), grades.item(), view.traits, view.seam.thread_seen)
+        if result.verdict == "ungraded":
+            return replace(result, model=self.id)
+        x, y = view.place(worst_column(view.straightened))
+        return replace(result, model=self.id, worst_x=round(x, 3), worst_y=round(y, 3))

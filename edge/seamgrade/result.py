@@ -22,3 +22,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 def ungraded(reason: str, model: str | None = None) -> Result:
     return Result(verdict="ungraded", reason=reason, model=model)
+
+
+def plain_number(grade: float) -> float:
+    """3 for 3.0, so that whole grades are written without a decimal point."""
+    return int(grade) if grade == int(grade) else float(grade)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from seamgrade.arrays import Floats
-from seamgrade.head import Head
+from seamgrade.head import Head, gaussian_kernel
 from seamgrade_trainer.learning.examples import Examples, standardising
 from seamgrade_trainer.learning.lsoc import ROBUST, Lsoc, Solution
 from seamgrade_trainer.learning.ridge import Ridge
@@ -65,15 +65,8 @@ class KernelLsoc:
 
 def _basis(examples: Examples, centres: Floats, scale: Floats) -> _Basis:
     """Features whose inner products are the kernel, so that ridge on them is kernel ridge."""
-    strengths, axes = np.linalg.eigh(_kernel(centres * scale, centres * scale))
+    strengths, axes = np.linalg.eigh(gaussian_kernel(centres * scale, centres * scale))
     real = strengths > 1e-8 * strengths.max()
     whitening = axes[:, real] / np.sqrt(strengths[real])
-    features = _kernel(examples.features * scale, centres * scale) @ whitening
+    features = gaussian_kernel(examples.features * scale, centres * scale) @ whitening
     return _Basis(scale, whitening, Ridge(replace(examples, features=features), standardise=False))
-
-
-def _kernel(x: Floats, centres: Floats) -> Floats:
-    distances: Floats = (
-        (x * x).sum(axis=1, keepdims=True) + (centres * centres).sum(axis=1) - 2 * x @ centres.T
-    )
-    return np.exp(-distances)

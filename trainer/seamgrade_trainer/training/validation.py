@@ -6,9 +6,9 @@ from typing import get_args
 import numpy as np
 
 from seamgrade.arrays import Floats
-from seamgrade.model import plain_number
 from seamgrade.result import Result, ungraded
-from seamgrade.vision.familiarity import learn_familiar, objection
+from seamgrade.verdict import Criteria
+from seamgrade.vision.familiarity import learn_familiar
 from seamgrade.vision.settings import FeatureSet
 from seamgrade_trainer.agreement import Agreement, agreement
 from seamgrade_trainer.assessment import Comparison, CurvePoint
@@ -49,23 +49,14 @@ class Validation:
         if len(np.unique(seams.labels[train] < pass_grade)) < 2:
             return dict.fromkeys(test, ungraded("too_few_specimens"))
         inner_scores, _ = seams.held_out(self._choices.features, self._learner, seams.folds(train))
-        low, high = borderline_band(inner_scores[train], seams.labels[train], pass_grade)
-        familiar = learn_familiar(seams.traits[train])
-        results = {}
-        for row in test:
-            score, grade = float(self.scores[row]), plain_number(self._grades[row])
-            if reason := objection(familiar, seams.traits[row]):
-                results[row] = ungraded(reason)
-            elif grade >= pass_grade and not seams.threads_seen[row]:
-                results[row] = ungraded("no_seam")
-            else:
-                results[row] = Result(
-                    verdict="pass" if grade >= pass_grade else "fail",
-                    grade=grade,
-                    score=score,
-                    borderline=low <= score < high,
-                )
-        return results
+        band = borderline_band(inner_scores[train], seams.labels[train], pass_grade)
+        decide = Criteria(learn_familiar(seams.traits[train]), pass_grade, band).decide
+        return {
+            row: decide(
+                self.scores.item(row), self._grades.item(row), seams.traits[row], seams.threads_seen[row]
+            )
+            for row in test
+        }
 
     def comparisons(self) -> tuple[list[Comparison], list[str]]:
         """The model beside the published method at its best, and beside any method that really beats it."""
