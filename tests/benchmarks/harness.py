@@ -43,12 +43,15 @@ class Row:
     at_most: float | None = None
     at_least_times_faster: float | None = None
     limit: float | None = None
+    least: float | None = None
     unit: str = "s"
 
     def judged(self):
         """The ratio and the target as text, and whether the target is met; None without one."""
         if self.limit is not None:
             return "", f"at most {self.limit:g} {self.unit}", self.value <= self.limit
+        if self.least is not None:
+            return "", f"at least {self.least:g} {self.unit}", self.value >= self.least
         if self.baseline_value is None:
             return "", "", None
         ratio = self.value / self.baseline_value
