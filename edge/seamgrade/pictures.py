@@ -13,9 +13,6 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import SeamgradeError, needs_extra
 from seamgrade.files import read_limited
-from seamgrade.picture_paths import PICTURE_SUFFIXES, list_pictures
-
-__all__ = ["PICTURE_SUFFIXES", "PictureError", "list_pictures", "read_picture"]
 
 MAX_PICTURE_MB = 200
 MAX_MEGAPIXELS = 80
