@@ -218,7 +218,7 @@ def test_a_disk_that_takes_no_rating_is_named(folder):
     book, client = client_for(folder)
     (folder / "ratings-history.jsonl").mkdir()
     reply = client.post("/rate?rater=Ana", json={"code": book.catalogue.items[0].code, "grade": 3})
-    assert (reply.status_code, "ratings-history.jsonl" in reply.json["error"]) == (400, True)
+    assert (reply.status_code, "ratings-history.jsonl" in reply.json["error"]) == (507, True)
     assert book.grades_of("Ana") == {}
 
 

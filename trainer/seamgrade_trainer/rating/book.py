@@ -111,6 +111,10 @@ def open_book(catalogue: Catalogue) -> Iterator[Book]:
         raise SeamgradeError(
             f"{catalogue.folder}: already open in another `seamgrade label`; use its page, or stop it"
         ) from error
+    except OSError as error:
+        raise SeamgradeError(
+            f"{catalogue.folder}: ratings cannot be saved here ({error.strerror}); rate a copy of the folder"
+        ) from error
     with held:
         yield Book(catalogue)
 

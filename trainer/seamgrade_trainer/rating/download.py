@@ -30,6 +30,7 @@ def folder_for(archive: Path) -> Path:
 
 def unpack(archive: Path, folder: Path) -> int:
     """Add to `folder`, losing nothing in it. Returns how many pictures are new."""
+    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".unpacking-") as scratch:
         unpacked = _extract(archive, Path(scratch))
         if not (pictures := [picture.relative_to(unpacked) for picture in list_pictures(unpacked)]):

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.pictures import PictureError, read_picture
-from seamgrade.web.app import make_app
+from seamgrade.web.app import make_app, refusal
 from seamgrade.web.filters import number
 from seamgrade.web.thumbnails import thumbnail
 from seamgrade_trainer.rating.book import MAX_NAME_LETTERS, Book, Grades
@@ -50,7 +50,7 @@ def rating_app(book: Book, scale: Scale, token: str | None = None) -> Flask:
 
     @app.errorhandler(OSError)
     def explain_disk(error: OSError) -> ResponseReturnValue:
-        return app.handle_user_exception(SeamgradeError(f"{error.filename or book.path}: {error.strerror}"))
+        return refusal("That could not be saved", f"{error.filename or book.path}: {error.strerror}", 507)
 
     return app
 

@@ -48,7 +48,7 @@ def _scale_so_far(book: Book) -> Scale:
 
 def _introduce(book: Book) -> None:
     items = book.catalogue.items
-    _say(f"{len(items):,} to rate. Ratings go to {book.path}")
+    _say(f"Seams in the data set: {len(items):,}. Ratings go to {book.path}")
     if book.restored:
         _say(f"It lacked {book.restored:,} of the ratings in its history; they are back.")
     if given := sum(item.sample.grade is not None and not item.sample.ratings for item in items):
