@@ -24,6 +24,10 @@ CONNECT_TIMEOUT_S = 5
 #: The largest message of ours, and room for MQTT's longest topic.
 _KEPT_BYTES = MAX_UPDATE_BYTES + 2**17
 
+# paho also logs an orderly disconnection as an error. Its callers report the connection in their own words.
+_paho_log = logging.getLogger(__name__)
+_paho_log.addFilter(lambda record: str(record.msg).startswith("Caught exception"))
+
 
 class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     host: Annotated[str, msgspec.Meta(min_length=1)] = "127.0.0.1"
@@ -80,7 +84,7 @@ def make_client(settings: BrokerSettings, client_id: str = "") -> Client:
     client.reconnect_delay_set(1, 5)
     # Otherwise an exception in a callback ends the network thread, and the client still looks connected.
     client.suppress_exceptions = True
-    client.enable_logger(logging.getLogger(__name__))
+    client.enable_logger(_paho_log)
     client.on_socket_open = lambda _client, _data, link: _send_at_once(link)
     if settings.username is not None:
         client.username_pw_set(settings.username, _password(settings))

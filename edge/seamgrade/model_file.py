@@ -29,7 +29,7 @@ from seamgrade.versioned import NewerFormat, decode_versioned
 EngineName = Literal["numpy", "onnx"]
 
 MANIFEST, WEIGHTS, GRAPH, SELF_TEST = "manifest.json", "weights.npz", "model.onnx", "selftest.npz"
-UNPACKED_LIMITS = {MANIFEST: MB // 4, WEIGHTS: 8 * MB, GRAPH: 16 * MB, SELF_TEST: 2 * MB}
+UNPACKED_LIMITS = {MANIFEST: 2 * MB, WEIGHTS: 8 * MB, GRAPH: 16 * MB, SELF_TEST: 2 * MB}
 _WEIGHT_TYPES = dict.fromkeys(("b", "z", "thresholds", "centres", "kernel_scale"), "<f8")
 _SELF_TEST_TYPES = {"cards": "u1", "scores": "<f8"}
 

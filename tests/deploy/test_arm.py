@@ -1,4 +1,4 @@
-"""Grading on the processors of a Zero 2 W and a Pi 4, emulated: `pytest -m arm`. Timings mean nothing here."""
+"""Grading on the processors of a Zero 2 W and a Pi 4, emulated: `pytest -m arm`."""
 
 import json
 import shutil

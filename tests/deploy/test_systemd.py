@@ -203,7 +203,7 @@ def test_it_is_restarted_when_the_camera_hangs(pi):
 
 
 def test_doctor_sees_files_as_the_station_does(pi):
-    assert "in use by the running station" in pi.run("seamgrade", "doctor").stdout
+    assert re.search("camera +in use", pi.run("seamgrade", "doctor").stdout)
     key = pi.technician.public
     key.chmod(0o600)
     told = pi.run("seamgrade", "doctor", check=False).stdout

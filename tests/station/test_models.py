@@ -297,3 +297,10 @@ def test_a_signed_file_in_the_drop_folder_takes_the_same_path(station, technicia
     assert not (drop / "slow.update").exists()
     (drop / "again.update").write_bytes(update.read_bytes())
     assert receipt("again.update", "replayed")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_public_key_survives_a_windows_editor(tmp_path, technician, encoding):
+    copy = tmp_path / "technician.pub"
+    copy.write_text(f"\n{technician.public.read_text()}\n", encoding, newline="\r\n")
+    assert read_trusted_keys([copy]).keys() == read_trusted_keys([technician.public]).keys()

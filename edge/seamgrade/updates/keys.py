@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from seamgrade.errors import SeamgradeError
-from seamgrade.files import read_limited
+from seamgrade.text import read_text
 from seamgrade.updates.signed import Verifier
 
 
@@ -28,7 +28,7 @@ def _verifies(key: Ed25519PublicKey, signature: bytes, signed: bytes) -> bool:
 
 
 def read_public_key(path: Path) -> Ed25519PublicKey:
-    content = read_limited(path, limit_mb=1)
+    content = read_text(path, limit_mb=1).encode()
     if b"PRIVATE KEY" in content:
         raise SeamgradeError(f"{path}: this is a private key; a station needs only the .pub file")
     try:
@@ -42,7 +42,7 @@ def read_public_key(path: Path) -> Ed25519PublicKey:
 
 def read_private_key(path: Path) -> Ed25519PrivateKey:
     try:
-        key = serialization.load_pem_private_key(read_limited(path, limit_mb=1), password=None)
+        key = serialization.load_pem_private_key(read_text(path, limit_mb=1).encode(), password=None)
     except TypeError:
         raise SeamgradeError(f"{path}: keys with a passphrase are not supported") from None
     except (ValueError, UnsupportedAlgorithm):
