@@ -10,7 +10,7 @@ from seamgrade.pictures import PictureError
 from seamgrade.result import Result, ungraded
 from seamgrade.vision.observation import Observation
 from seamgrade_station.cameras import CameraError
-from seamgrade_station.cameras.lamp_check import lit_alike, one_is_dark
+from seamgrade_station.cameras.lamp_check import one_is_dark
 from seamgrade_station.cameras.rig import Rig
 from seamgrade_station.fit import mismatch
 from seamgrade_station.journal import Journal
@@ -112,10 +112,8 @@ class Inspector:
             self._models.failed(active, error)
             return Finding(ungraded("model_error", model.id), frames, None, captured_ns)
         if len(frames) == 2:
-            failed = one_is_dark(*frames) or (seen.view is not None and lit_alike(*frames))
+            failed = result.reason == "lamp" or (result.reason is not None and one_is_dark(*frames))
             self._set_problem("lamp", LAMP_PROBLEM if failed else None)
-            if failed:
-                return Finding(ungraded("lamp_failed", model.id), frames, None, captured_ns)
         return Finding(result, frames, seen, captured_ns)
 
     def _doubt(

@@ -78,7 +78,7 @@ def test_old_repeated_and_malformed_commands_trigger_nothing(tmp_path, broker):
             ("trigger", {"id": "7"}, "expires"),
             ("trigger", command(expires="2999-01-01T00:00:00"), "timezone"),
             ("trigger", b"go", "malformed"),
-            ("trigger", b'{"id": "\xff"}', "utf-8"),
+            ("trigger", b'{"id": "\xff"}', "UTF-8"),
             ("trigger", b" " * 5000, "limit"),
             ("job", command(ordre="7"), "ordre"),
             ("restart", command(), "takes the commands"),

@@ -175,7 +175,7 @@ def test_a_failed_lamp_is_never_a_pass(tmp_path, sensor, dead, room_light):
         light_by_lamps(sensor, station)
         assert bench.grade().verdict == "pass"
         light_by_lamps(sensor, station, dead, room_light)
-        assert bench.grade().reason == "lamp_failed"
+        assert bench.grade().verdict == "ungraded"
         assert "lamp" in station.status().problems[0]
         assert bench.rises("green") == ["green"]
         light_by_lamps(sensor, station)

@@ -4,9 +4,10 @@ import csv
 import importlib.util
 import io
 import json
+import os
 import sys
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -88,9 +89,15 @@ class Workbench:
         with self.station:
             yield self.station
 
+    @contextmanager
     def process(self, **env):
-        fake = {"PYTHONPATH": FAKE_PICAMERA, "FAKE_CAMERA": self.folder}
-        return start_cli("run", "--config", self.config, log=self.log, env=fake | env)
+        """In a process of its own, with its output in `log`."""
+        search = os.pathsep.join(filter(None, [str(FAKE_PICAMERA), os.environ.get("PYTHONPATH")]))
+        env = {"PYTHONPATH": search, "FAKE_CAMERA": self.folder} | env
+        with ExitStack() as stack:
+            yield stack.enter_context(start_cli("run", "--config", self.config, log=self.log, env=env))
+            with redirect_stdout(None):  # The log is shown only after a failure.
+                stack.close()
 
     def grade(self):
         count = len(self.records)
