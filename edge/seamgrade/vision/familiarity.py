@@ -26,18 +26,18 @@ _BOUNDS = (
     _Bound("continuity", "low", 0.9, "hidden"),
     _Bound("brightness", "low", 0.55, "unfamiliar"),
     _Bound("brightness", "high", 0.45, "unfamiliar"),
-    _Bound("sharpness", "low", 0.1, "blurred"),
+    _Bound("sharpness", "low", 0.15, "blurred"),
     _Bound("weave", "high", 0.3, "unfamiliar"),
     _Bound("pattern", "high", 0.6, "unfamiliar"),
     _Bound("stitches", "low", 0.5, "blurred"),
     _Bound("weave", "low", 0.25, "unfamiliar"),
     _Bound("grain", "low", 0.25, "unfamiliar"),
-    _Bound("grain", "high", 0.3, "unfamiliar"),
+    _Bound("grain", "high", 0.35, "unfamiliar"),
     _Bound("thread_contrast", "low", 0.8, "unfamiliar"),
 )
 _INDEX = {name: index for index, name in enumerate(Traits._fields)}
 #: A few pictures show little of their kind's range, so the margins are wider by this over their number.
-_FEW = 6
+_FEW = 8
 
 
 def learn_familiar(traits: Floats) -> Familiar:

@@ -46,11 +46,11 @@ def _weights(places: int, ramp: float) -> Floats:
 
 # What is smooth along the seam is computed at fewer places, and what is smooth across it on fewer rows.
 _FEW = COLUMNS // 4
-_DIMPLES, _SHORT_FOLDS, _ALL_FOLDS = _along(0.6, 1.5), _along(1, 2.5), _along(0.6, 10)
+_DIMPLES, _SHORT_FOLDS, _ALL_FOLDS = _along(0.6, 1.5), _along(1, 2.5), _along(0.2, 12)
 _LENGTHWISE, _OVER_A_FOLD = local_mean(COLUMNS, 2, _FEW), local_mean(COLUMNS, 3, _FEW)
 _AROUND_A_PLACE = local_mean(_FEW, 1.5, COLUMNS)
 _AT_SEAM = _rows([2, 3], _across(0.7))
-_WIDE = _rows([2, 4, 6, 8], _across(1.5))
+_WIDE = _rows([2, 5, 8], _across(1.5))
 # Less the cloth further out, which cancels ribs, moire and whatever else does not start at the seam.
 _ONLY_AT_SEAM = _rows([2], _across(0.7)) - _rows([6], _across(1.5))
 _ONLY_NEAR = _rows([3], _across(1)) - _rows([9], _across(1.5))
@@ -82,7 +82,7 @@ def relief(patch: Floats) -> Floats:
 
 def fold_strength(patch: Floats) -> Floats:
     """(COLUMNS,) how puckered each place along the seam is."""
-    energy: Floats = np.square(_WIDE[2:6] @ patch @ _ALL_FOLDS).sum(axis=0) @ _OVER_A_FOLD @ _AROUND_A_PLACE
+    energy: Floats = np.square(_WIDE[:4] @ patch @ _ALL_FOLDS).sum(axis=0) @ _OVER_A_FOLD @ _AROUND_A_PLACE
     return np.sqrt(energy / 4)
 
 

@@ -40,6 +40,8 @@ class Route(NamedTuple):
     columns: Floats
     #: How many lines beside it, anywhere in the scan, are nearly as strong.
     rivals: int
+    #: Whether it slants as much as it may on more than one leg.
+    strained: bool
 
 
 def scan(working: Working, angle_deg: float, *, fine: bool) -> Scan:
@@ -78,7 +80,8 @@ def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
         own = totals[:, :, source * width : (source + 1) * width]
         columns = _walk_back(own, slope, column, sharpest_turn)
         rivals = _count_rivals(evidence[:, source], columns)
-        yield Route(source, (columns - (pad - 0.5)) * pooling - 0.5, rivals)
+        strained = np.count_nonzero(np.abs(columns[1:] - columns[:-1]) == 2 * steepest) > 1
+        yield Route(source, (columns - (pad - 0.5)) * pooling - 0.5, rivals, bool(strained))
 
 
 def _stack(maps: list[Frame], pooling: int, pad: int) -> Frame:

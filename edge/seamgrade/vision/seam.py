@@ -39,8 +39,10 @@ def find_seam(working: Working) -> Seam | None:
         return None
     offsets, strength = stitching.follow()
     strength = np.convolve(strength, _OVER_A_FEW_STITCHES, "same")
-    presence = strength / (np.sort(strength)[2 * POINTS // 3] + 1e-3)
-    first, last = _ends(presence) if stitching.clarity > _CLEAR_ENOUGH_FOR_ENDS else (0, POINTS)
+    plain = np.sort(strength).item(2 * POINTS // 3) + 1e-3
+    presence, first, last = strength / plain, 0, POINTS
+    if stitching.clarity > _CLEAR_ENOUGH_FOR_ENDS:
+        first, last = _ends(presence, least=min(0.1 + stitching.chance_strength() / plain, 0.4))
     if last - first < _LEAST_EXTENT * POINTS:
         return None
     to_middle = 0.0 if stitching.twin_column is None else (stitching.twin_column - stitching.column) / 2
@@ -57,9 +59,9 @@ def find_seam(working: Working) -> Seam | None:
     )
 
 
-def _ends(presence: Floats) -> tuple[int, int]:
-    """The run of points in which the thread shows most, less what it costs to cross places without it."""
+def _ends(presence: Floats, least: float) -> tuple[int, int]:
+    """The run of points in which the thread shows most above `least`."""
     gained = np.zeros(POINTS + 1)
-    np.add.accumulate(np.minimum(presence, 1) - 0.35, out=gained[1:])
+    np.add.accumulate(np.minimum(presence, 1) - least, out=gained[1:])
     last = int((gained - np.minimum.accumulate(gained)).argmax())
     return int(gained[: last + 1].argmin()), last

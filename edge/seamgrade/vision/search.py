@@ -13,8 +13,8 @@ from seamgrade.vision.routes import LEG, Route, Scan, best_routes, scan
 from seamgrade.vision.stitching import Stitching, inspect_thread, weigh
 
 #: The ridge's reach in units, whether to search finely, and the clarity that settles the matter.
-#: Weave and moire stay under 11; a crease, which only the wide reach sees well, can reach 21.
-_SEARCHES = ((2, False, 16.0), (2, True, 13.0), (1, True, 16.0), (5, False, 24.0))
+#: Weave and moire stay under 12; a soft crease, which only the wide reach sees well, can reach 25.
+_SEARCHES = ((2, False, 16.0), (2, True, 13.0), (1, True, 16.0), (5, False, 35.0))
 #: A fainter line counts where the cloth is also marked along it, as needle holes do and a crease does not.
 _FAINT_THREAD, _CLEAR_GATHERS, _SAME_LINE_UNITS = 10.0, 11.0, 6.0
 GATHERS_REACH = 14
@@ -23,11 +23,17 @@ _GATHERS_UNITS = np.arange(-100, 101, dtype=np.float32)
 
 def find_stitching(working: Working) -> Stitching | None:
     faint = []
-    for thread, settling in _threads(working):
-        if thread.clarity > settling:
-            return thread
-        if thread.clarity > _FAINT_THREAD:
-            faint.append(thread)
+    for reach, fine, settling in _SEARCHES:
+        found = []
+        for thread, strained in _threads(working, reach, fine):
+            if thread.clarity > settling and not strained:
+                return thread
+            found.append(thread)
+        # A strained route may have caught only part of a seam that another direction follows whole.
+        found.sort(key=lambda thread: thread.clarity)
+        if found and found[-1].clarity > settling:
+            return found[-1]
+        faint += [thread for thread in found if thread.clarity > _FAINT_THREAD]
     gathers = max(_gathers(working), key=lambda found: found.clarity, default=None)
     if gathers is None or gathers.clarity < _CLEAR_GATHERS:
         return None
@@ -36,15 +42,19 @@ def find_stitching(working: Working) -> Stitching | None:
     return max(confirmed, key=lambda thread: thread.clarity, default=gathers)
 
 
-def _threads(working: Working) -> Iterator[tuple[Stitching, float]]:
-    for reach, fine, settling in _SEARCHES:
-        for angle in _directions(working):
-            scanned = scan(working, angle, fine=fine)
-            maps = [ridges(scanned.lanes, reach, bright) for bright in (False, True)]
-            # Rivals mean pinstripes or ribs, and grading one of those would pass a seam unseen.
-            route = next((route for route in best_routes(maps, fine=fine) if route.rivals < 2), None)
-            if route and (curve := _in_picture(working, scanned, route, reach)):
-                yield inspect_thread(working, curve, reach, bright=bool(route.source)), settling
+def _threads(working: Working, reach: int, fine: bool) -> Iterator[tuple[Stitching, bool]]:
+    """The best line in each direction, and whether its route was strained."""
+    for angle in _directions(working):
+        scanned = scan(working, angle, fine=fine)
+        maps = [ridges(scanned.lanes, reach, bright) for bright in (False, True)]
+        # Rivals mean pinstripes or ribs, and grading one of those would pass a seam unseen.
+        route = next((route for route in best_routes(maps, fine=fine) if route.rivals < 2), None)
+        if (
+            route
+            and (curve := _in_picture(working, scanned, route, reach))
+            and (thread := inspect_thread(working, curve, reach, bright=bool(route.source)))
+        ):
+            yield thread, route.strained
 
 
 def _gathers(working: Working) -> Iterator[Stitching]:

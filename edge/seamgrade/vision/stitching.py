@@ -12,6 +12,7 @@ from seamgrade.vision.ridges import ridges
 from seamgrade.vision.smoothing import local_mean
 
 _BAND_UNITS = np.arange(-44, 45, dtype=np.float32)
+_BESIDE, _MOST_UNLIKE_SIDES = (slice(24, 40), slice(-40, -24)), 1.8
 _WANDER_UNITS = 4
 #: The line is placed at this many stations along the curve.
 STATIONS = POINTS // 3
@@ -34,6 +35,14 @@ class Stitching:
     twin_column: int | None
     reach: int
 
+    def chance_strength(self) -> float:
+        """How strongly a line would seem to show in the cloth beside this one."""
+        width = 2 * _WANDER_UNITS + 3
+        return min(
+            cv2.mean(cv2.reduce(side, 1, cv2.REDUCE_MAX))[0]
+            for side in (self.evidence[:, :width], self.evidence[:, -width:])
+        )
+
     def follow(self) -> tuple[Floats, Floats]:
         """(STATIONS,) the line's offset from the curve in units, and (POINTS,) how strongly it shows."""
         wander = _WANDER_UNITS + self.reach // 2
@@ -49,9 +58,13 @@ class Stitching:
         return offset + (self.column - self.evidence.shape[1] // 2), near.max(axis=0)
 
 
-def inspect_thread(working: Working, curve: Curve, reach: int, bright: bool) -> Stitching:
-    band = cv2.blur(sample_band(working.pixels, curve, _BAND_UNITS * working.unit_px), (1, 3))
-    return weigh(curve, ridges(np.asarray(band, np.uint8), reach, bright), reach)
+def inspect_thread(working: Working, curve: Curve, reach: int, bright: bool) -> Stitching | None:
+    """None for the lit or shaded edge of the cloth, which is a line too but has the table on one side."""
+    band = sample_band(working.pixels, curve, _BAND_UNITS * working.unit_px)
+    darker, brighter = sorted(cv2.mean(band[:, side])[0] for side in _BESIDE)
+    if brighter > _MOST_UNLIKE_SIDES * darker + 5:
+        return None
+    return weigh(curve, ridges(np.asarray(cv2.blur(band, (1, 3)), np.uint8), reach, bright), reach)
 
 
 def weigh(curve: Curve, evidence: Frame, reach: int) -> Stitching:
