@@ -9,6 +9,10 @@ from seamgrade.errors import SeamgradeError
 SHORTEST_TOKEN = 16
 
 
+class BadAccess(SeamgradeError, ValueError):
+    """Also a ValueError, so that a config reader can say which table held it."""
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -18,9 +22,9 @@ def is_loopback(host: str) -> bool:
 
 def check_access(host: str, token: str | None) -> None:
     if token is None and not is_loopback(host):
-        raise SeamgradeError(f"a page on {host} can be reached from other machines, so it needs a token")
-    if token is not None and len(token) < SHORTEST_TOKEN:
-        raise SeamgradeError(f"the page's token must have at least {SHORTEST_TOKEN} characters")
+        raise BadAccess(f"a page on {host} can be reached from other machines, so it needs a token")
+    if token is not None and len(token.strip()) < SHORTEST_TOKEN:
+        raise BadAccess(f"the page's token must have at least {SHORTEST_TOKEN} characters")
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:

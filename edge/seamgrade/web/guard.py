@@ -64,7 +64,7 @@ def _refuse_other_sites() -> None:
 
 def _ask_for(token: str) -> Response | None:
     def is_token(offered: str) -> bool:
-        return hmac.compare_digest(offered.strip().encode(), token.encode())
+        return hmac.compare_digest(offered.strip().encode(), token.strip().encode())
 
     bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
     if request.endpoint == "shared.static" or is_token(bearer):

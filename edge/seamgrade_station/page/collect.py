@@ -110,7 +110,7 @@ def _typed_batch() -> Batch:
 
 
 def _specimen(quality: Quality, number: int, name: str) -> Specimen:
-    """The last number is given again after a removal, so an old page must name the picture too."""
+    """Named by its picture too, for a page or a cache that outlived the state folder."""
     specimen = quality.specimens.get(number)
     if specimen is None or specimen.pictures[0] != name:
         abort(404, "That specimen has been removed.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.text import read_text
-from seamgrade.web.address import check_access, listen, page_url
+from seamgrade.web.address import BadAccess, check_access, listen, page_url
 from seamgrade_station.page.settings import USUAL_PORT, PageSettings
 from seamgrade_station.quality.service import Quality
 
@@ -25,7 +25,6 @@ class Page:
         self._station, self._quality = station, quality
         settings = station.config.page
         self._token = _token(settings)
-        check_access(settings.host, self._token)
         self._server: Server | None = None
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._listener: socket.socket | None = None
@@ -70,6 +69,11 @@ class Page:
 
 
 def _token(settings: PageSettings) -> str | None:
-    if settings.token_file:
-        return read_text(settings.token_file, limit_mb=1).strip()
-    return settings.token.strip() if settings.token is not None else None
+    if settings.token_file is None:
+        return settings.token
+    token = read_text(settings.token_file, limit_mb=1).strip()
+    try:
+        check_access(settings.host, token)
+    except BadAccess as error:
+        raise SeamgradeError(f"{settings.token_file}: {error}") from error
+    return token

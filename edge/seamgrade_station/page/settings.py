@@ -5,6 +5,8 @@ from typing import Annotated
 
 import msgspec
 
+from seamgrade.web.address import check_access
+
 USUAL_PORT = 8470
 
 
@@ -19,6 +21,8 @@ class PageSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     def __post_init__(self) -> None:
         if self.token is not None and self.token_file:
             raise ValueError("give a token or a token file, not both")
+        if not self.token_file:
+            check_access(self.host, self.token)
 
     def __repr__(self) -> str:
         return f"PageSettings({self.host}:{self.port})"  # Never the token.

@@ -7,7 +7,7 @@ from seamgrade.errors import SeamgradeError
 from seamgrade_station.machine import utc_now
 from seamgrade_station.quality.ledger import Entry, Ledger
 from seamgrade_station.quality.result_frames import ResultFrames
-from seamgrade_station.quality.specimens import Specimens
+from seamgrade_station.quality.specimens import Specimen, Specimens
 from seamgrade_station.records.record import Record
 
 MOST_NAME_LETTERS, MOST_NOTE_LETTERS = 100, 500
@@ -20,10 +20,11 @@ class Dispute(Entry, frozen=True, kw_only=True):
     #: What the grade should have been, if they said.
     grade: float | None
     note: str
-    #: Where the picture went; None if it had not been kept.
+    #: Where the picture went, or else why it went nowhere.
     data_set: str | None = None
     specimen: int | None = None
     picture: str | None = None
+    left_out: str | None = None
 
 
 def dispute_log(state_dir: Path) -> Ledger[Dispute]:
@@ -40,18 +41,19 @@ class Disputes:
         return self._all().get(record.id)
 
     def usual_set(self, record: Record) -> str:
-        """The set named as the recipe is, or else the one last added to."""
+        """The set named as the recipe is; or the only set, if it or the recipe was never given a name."""
         named, sets = self._specimens.set_called(record.recipe or "default"), self._specimens.data_sets()
-        return named if named in sets else next(reversed(sets), named)
+        return next(iter(sets)) if len(sets) == 1 and "default" in (named, *sets) else named
 
     def add(self, record: Record, by: str, grade: float | None, note: str, data_set: str | None) -> Dispute:
         with self._lock:
             if earlier := self.of(record):
                 raise SeamgradeError(f"result {record.seq} has already been disputed, by {earlier.by}")
-            specimen = None
-            if frames := self._frames.of(record):
-                data_set = data_set or self.usual_set(record)
-                specimen = self._specimens.add(data_set, self._only_fabric(data_set), frames, None)
+            specimen = left_out = None
+            try:
+                specimen = self._keep_picture(record, data_set or self.usual_set(record))
+            except SeamgradeError as error:  # The dispute itself must still reach the audit.
+                left_out = str(error)
             dispute = Dispute(
                 number=self._log.last_number() + 1,
                 time=utc_now(),
@@ -62,14 +64,17 @@ class Disputes:
                 data_set=specimen.data_set if specimen else None,
                 specimen=specimen.number if specimen else None,
                 picture=specimen.pictures[0] if specimen else None,
+                left_out=left_out,
             )
             self._log.put(dispute)
             self._all()[record.id] = dispute
         return dispute
 
-    def _only_fabric(self, data_set: str) -> str:
+    def _keep_picture(self, record: Record, data_set: str) -> Specimen:
+        if not (frames := self._frames.of(record)):
+            raise SeamgradeError("the picture was not kept")
         fabrics = {specimen.fabric for specimen in self._specimens.data_sets().get(data_set, [])}
-        return fabrics.pop() if len(fabrics) == 1 else ""
+        return self._specimens.add(data_set, fabrics.pop() if len(fabrics) == 1 else "", frames, None)
 
     def _all(self) -> dict[str, Dispute]:
         with self._lock:

@@ -1,4 +1,4 @@
-"""A data set as the zip file that `label` and `train` take."""
+"""A data set as the zip file that `seamgrade label` takes."""
 
 import zipfile
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,7 @@
 """A folder of numbered JSON files. Each is written whole, so damage to one costs no other."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -8,6 +9,8 @@ import msgspec
 
 from seamgrade.files import write_whole
 from seamgrade_station.kept import Document, read_document
+
+_REMOVED = ".removed"
 
 
 class Entry(Document, frozen=True, kw_only=True):
@@ -28,7 +31,7 @@ class Ledger(Generic[Kind]):
         self.folder, self._kind = state_dir / "quality" / name, kind
 
     def last_number(self) -> int:
-        return max(self._numbers(), default=0)
+        return max([*self._numbers(), *self._numbers(_REMOVED)], default=0)
 
     def get(self, number: int) -> Kind | None:
         return read_document(self._path(number), self._kind)
@@ -43,10 +46,14 @@ class Ledger(Generic[Kind]):
         write_document(self._path(entry.number), entry)
 
     def remove(self, number: int) -> None:
-        self._path(number).unlink(missing_ok=True)
+        """Leaves a mark, so that the number is not given again."""
+        with suppress(FileNotFoundError):
+            self._path(number).replace(self._path(number).with_suffix(_REMOVED))
+        for outdated in sorted(self.folder.glob(f"*{_REMOVED}"))[:-1]:
+            outdated.unlink()
 
-    def _numbers(self) -> Iterator[int]:
-        return (int(path.stem) for path in self.folder.glob("*.json") if path.stem.isdecimal())
+    def _numbers(self, suffix: str = ".json") -> Iterator[int]:
+        return (int(path.stem) for path in self.folder.glob(f"*{suffix}") if path.stem.isdecimal())
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number:06}.json"

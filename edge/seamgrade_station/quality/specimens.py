@@ -71,7 +71,7 @@ class Specimens:
         with self._lock:
             data_set = self.set_called(data_set)
             self._check_room()
-            _check_alike(self.data_sets().get(data_set, []), len(frames), camera)
+            _check_alike(self.data_sets().get(data_set, []), frames, camera)
             number = self._ledger.last_number() + 1
             specimen = Specimen(
                 number=number,
@@ -111,13 +111,15 @@ def camera_of(specimens: Sequence[Specimen]) -> CameraSettings | None:
     return next((specimen.camera for specimen in specimens if specimen.camera is not None), None)
 
 
-def _check_alike(earlier: Sequence[Specimen], lamps: int, camera: CameraSettings | None) -> None:
+def _check_alike(earlier: Sequence[Specimen], frames: Sequence[Frame], camera: CameraSettings | None) -> None:
     """A model learns one way of taking pictures, so a set must not mix two."""
     if not earlier:
         return
-    name, usual = earlier[0].data_set, camera_of(earlier)
+    name, usual, size = earlier[0].data_set, camera_of(earlier), list(frames[0].shape[::-1])
     changed = camera_differences(usual, camera) if usual is not None and camera is not None else []
-    if lamps != len(earlier[0].pictures):
+    if usual and not changed and usual.get("frame", size) != size:
+        changed.append("frame")
+    if len(frames) != len(earlier[0].pictures):
         changed.append("number of lamps")
     if changed:
         raise SeamgradeError(

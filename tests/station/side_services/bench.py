@@ -1,6 +1,5 @@
 """A real station whose camera looks at simulated seams."""
 
-import json
 import urllib.request
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,9 +9,9 @@ from urllib.parse import urlencode
 import numpy as np
 
 from seamgrade_station.config import read_config
-from seamgrade_station.records.database import Database
 from seamgrade_station.station import Station
 from seamgrade_trainer.simulator import Rig, Seam, photograph
+from tests.station.workbench import Workbench
 from tests.support import free_port, wait_until
 
 MARKUP = """=1+1 <img src=x onerror="alert(1)"> 'é' & co"""
@@ -46,40 +45,30 @@ class BenchCamera:
         pass
 
 
-class Bench:
-    def __init__(self, folder, model=None, broker=None, name="line-1", trigger="manual", hold_s=600, more=""):
+class Bench(Workbench):
+    """With a page, a trained model if one is given, and a camera that the test can point at any seam."""
+
+    def __init__(self, folder, model=None, broker=None, **tables):
         self.camera, port = BenchCamera(), free_port()
-        self.url, self.state_dir, self.config = (
-            f"http://127.0.0.1:{port}",
-            folder / "state",
-            folder / "s.toml",
-        )
-        lines = [f"station = {json.dumps(name)}", f"model = {json.dumps(str(model))}" if model else ""]
-        lines += ['[camera]\nkind = "usb"\ntimeout_seconds = 30', f'[trigger]\nkind = "{trigger}"']
-        lines += [f'[lamps]\nkind = "tower"\npins = [17, 27, 22]\nbackend = "mock"\nhold_seconds = {hold_s}']
-        lines += [f"[page]\nport = {port}", f"[mqtt]\nport = {broker.port}" if broker else "", more]
-        self.config.write_text("\n".join(lines), "utf-8")
+        self.url = f"http://127.0.0.1:{port}"
+        camera, page = {"kind": "usb", "timeout_seconds": 30}, {"enabled": True, "port": port}
+        super().__init__(folder, None, broker=broker, camera=camera, page=page)
+        self.set(model=model and str(model), **tables)
 
     @contextmanager
     def running(self):
-        with Station(read_config(self.config), self.camera) as self.station:
-            self._records = []
-            self.station.on_record(lambda record, _frames: self._records.append(record))
+        replayed = self.settings["camera"]["kind"] == "folder"
+        with Station(read_config(self.config), None if replayed else self.camera) as self.station:
+            self.station.on_record(lambda record, _frames: self.records.append(record))
             wait_until(lambda: self.station.health().epoch, what="the records")
-            self.station.look()
             yield self
 
     def grade(self, grade, seed=1):
-        self.camera.seam, before = Seam(grade, seed), len(self._records)
-        self.station.trigger("test")
-        return wait_until(lambda: self._records[before:], what="a result")[0]
+        self.camera.seam = Seam(grade, seed)
+        return super().grade()
 
     def light(self, brightness):
         self.camera.rig = Rig(brightness=brightness)
-
-    def stored(self):
-        with Database.read(self.state_dir) as database:
-            return list(database.records())
 
     def get(self, path, **query):
         return self._open(f"{self.url}{path}?{urlencode(query)}")

@@ -162,13 +162,13 @@ def test_the_report_of_a_running_station_stands_alone(bench, tmp_path, page):
     records = [bench.grade(grade) for grade in (1, 1, 4, 5)]
     bench.post(f"/results/{records[2].id}", name="QC", grade=2)
     bench.post("/check", name="Night shift")
-    wait_until(lambda: len(list(bench.state_dir.glob("pictures/*/*.jpg"))) >= 3)
+    wait_until(lambda: len(list(bench.state.glob("pictures/*/*.jpg"))) >= 3)
     run_cli("report", "--config", bench.config, "--order", "PO-1", "--from", "yesterday", cwd=tmp_path)
 
     assert not re.search(r"<script|(src|href)=\"(?!data:)", (tmp_path / "audit.html").read_text("utf-8"))
     page.goto((tmp_path / "audit.html").as_uri())
     text = page.locator("main").inner_text()
-    for part in ("50.0\N{NO-BREAK SPACE}%", "Every pass is confirmed", "Night shift", "QC said grade 2"):
+    for part in ("50.0\N{NO-BREAK SPACE}%", "The station was checked", "Night shift", "QC said grade 2"):
         assert part in text
     assert records[0].model in text
     assert "Not this order" not in text

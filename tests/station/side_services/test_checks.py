@@ -1,7 +1,5 @@
 """The reference check: what it catches, what it lets by, and what follows from it."""
 
-from datetime import UTC, datetime, timedelta
-
 import cv2
 import numpy as np
 import pytest
@@ -13,6 +11,7 @@ from seamgrade_station.quality.meters import read_meters
 from seamgrade_station.quality.reference import compare
 from seamgrade_trainer.simulator import FABRICS, Rig, Seam, photograph
 from tests.station.side_services.bench import Bench
+from tests.station.workbench import command
 from tests.support import shared_data
 
 
@@ -110,9 +109,7 @@ def test_a_failed_check_names_the_results_and_stops_grading_until_one_passes(
 
 
 def test_a_failed_check_can_be_set_only_to_warn(tmp_path, one_lamp_model):
-    with Bench(
-        tmp_path, one_lamp_model, more="[quality]\nstop_after_failed_check = false"
-    ).running() as bench:
+    with Bench(tmp_path, one_lamp_model, quality={"stop_after_failed_check": False}).running() as bench:
         bench.post("/check/reference")
         bench.camera.rig = Rig(defocus_px=1)
         assert "Clean the lens" in bench.post("/check")
@@ -136,23 +133,22 @@ def test_bare_cloth_cannot_be_the_reference(empty_bench):
 
 def test_a_check_is_asked_for_over_mqtt(tmp_path, broker):
     heard = broker.subscribe()
-    expires = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
     with Bench(tmp_path, broker=broker).running() as bench:
         bench.post("/check/reference")
         heard.wait_for("+/+/alarm")
         for count, brightness in enumerate([1, 0.75], 1):
             bench.light(brightness)
-            broker.publish("seamgrade/line-1/command/check", {"id": str(count), "expires": expires})
+            broker.publish("seamgrade/s1/command/check", command())
             replies = heard.wait_for("+/+/reply", count)
     assert [reply["ok"] for reply in replies] == [True, False]
 
 
 def test_a_damaged_last_check_counts_as_failed_and_a_newer_one_is_refused(empty_bench):
     empty_bench.post("/check/reference")
-    assert not Checks(empty_bench.state_dir).failing
-    last = empty_bench.state_dir / "quality/checks/000002.json"
+    assert not Checks(empty_bench.state).failing
+    last = empty_bench.state / "quality/checks/000002.json"
     last.write_bytes(b"\0\0")
-    assert Checks(empty_bench.state_dir).failing
+    assert Checks(empty_bench.state).failing
     last.write_text('{"format": 2}')
     with pytest.raises(SeamgradeError, match=r"000002\.json: format 2 is newer"):
-        Checks(empty_bench.state_dir)
+        Checks(empty_bench.state)

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -11,12 +10,11 @@ from seamgrade import read_picture
 from seamgrade.collected import read_camera
 from seamgrade.data_set import read_data
 from seamgrade.errors import SeamgradeError
-from seamgrade_station.config import read_config
 from seamgrade_station.quality import result_frames, specimens
 from seamgrade_station.quality.disputes import dispute_log
-from seamgrade_station.station import Station
 from seamgrade_trainer.simulator import Seam, photograph
 from tests.station.side_services.bench import MARKUP, Bench
+from tests.station.workbench import command
 from tests.support import wait_until
 
 
@@ -42,10 +40,8 @@ def test_specimens_are_handed_over_with_their_camera_settings(empty_bench, tmp_p
 
 
 def test_two_lamps_give_both_frames(tmp_path, two_lamp_table):
-    bench = Bench(tmp_path)
-    camera = f'kind = "folder"\npath = "{two_lamp_table.as_posix()}"'
-    bench.config.write_text(bench.config.read_text().replace('kind = "usb"', camera))
-    with Station(read_config(bench.config)):
+    camera = {"kind": "folder", "path": str(two_lamp_table), "timeout_seconds": 30}
+    with Bench(tmp_path, camera=camera).running() as bench:
         bench.post("/collect/save")
         (sample,) = downloaded(bench, tmp_path / "set")
     np.testing.assert_array_equal(sample.read(), read_data(two_lamp_table)[0].read())
@@ -72,7 +68,7 @@ def test_a_set_does_not_mix_camera_settings(empty_bench):
     assert "No. 3" in empty_bench.post("/collect/save", data_set="cropped")
 
 
-def test_a_retaken_specimen_keeps_its_number_but_not_its_file_name(tmp_path):
+def test_the_number_of_a_removed_specimen_is_not_given_again(tmp_path):
     bench = Bench(tmp_path)
     with bench.running():
         bench.post("/collect/save")
@@ -82,8 +78,7 @@ def test_a_retaken_specimen_keeps_its_number_but_not_its_file_name(tmp_path):
     with bench.running():
         assert "has been removed" in bench.post(f"/collect/remove/1/{first.image.name}")
         (second,) = downloaded(bench, tmp_path / "after")
-    assert second.specimen == "1"
-    assert second.image.name != first.image.name
+    assert second.specimen == "2"
 
 
 def test_deleting_spares_a_set_that_has_grown_since_the_page_was_shown(empty_bench):
@@ -91,7 +86,7 @@ def test_deleting_spares_a_set_that_has_grown_since_the_page_was_shown(empty_ben
     empty_bench.post("/collect/save")
     assert "has changed" in empty_bench.post("/collect/delete", data_set="default", count=1)
     empty_bench.post("/collect/delete", data_set="default", count=2)
-    assert not list((empty_bench.state_dir / "quality/specimens").iterdir())
+    assert [path.name for path in empty_bench.state.glob("quality/specimens/*")] == ["000002.removed"]
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_SPECIMENS", 1), ("LEAST_FREE_MB", 10**12)])
@@ -114,6 +109,21 @@ def test_a_disputed_seam_joins_the_data_set_blind(bench, tmp_path):
     assert shows(sample, Seam(4, seed=3))
 
 
+def test_a_dispute_is_kept_even_when_its_picture_does_not_belong_in_the_set(bench):
+    record = bench.grade(1)
+    bench.post("/setup/region", left=10, top=0, width=80, height=100)
+    bench.post("/collect/save")
+    assert "other camera settings (frame)" in bench.post(f"/results/{record.id}", name="QC")
+    assert [(one.by, one.specimen) for one in dispute_log(bench.state).oldest_first()] == [("QC", None)]
+
+
+def test_a_dispute_is_not_put_into_the_set_of_another_style(bench):
+    for name in ("shirt", "jeans"):
+        bench.post("/collect/save", data_set=name)
+    bench.post(f"/results/{bench.grade(1).id}", name="QC")
+    assert [one.data_set for one in dispute_log(bench.state).oldest_first()] == ["default"]
+
+
 def test_a_picture_is_held_while_its_result_is_looked_at(tmp_path, one_lamp_model, monkeypatch):
     monkeypatch.setattr(result_frames, "RECENT_MB", 0)
     with Bench(tmp_path, one_lamp_model).running() as bench:
@@ -122,19 +132,18 @@ def test_a_picture_is_held_while_its_result_is_looked_at(tmp_path, one_lamp_mode
         bench.grade(5)
         for record in (forgotten, looked_at):
             bench.post(f"/results/{record.id}", name="QC")
-        assert [dispute.specimen for dispute in dispute_log(bench.state_dir).oldest_first()] == [None, 1]
+        assert [dispute.specimen for dispute in dispute_log(bench.state).oldest_first()] == [None, 1]
 
 
 def test_an_old_fail_is_disputed_over_mqtt_with_its_stored_picture(tmp_path, broker, one_lamp_model):
-    bench, expires = Bench(tmp_path, one_lamp_model, broker), datetime.now(UTC) + timedelta(hours=1)
+    bench = Bench(tmp_path, one_lamp_model, broker)
     with bench.running():
         record = bench.grade(1)
-        wait_until(lambda: any(bench.state_dir.glob("pictures/*/*.jpg")))
+        wait_until(lambda: any(bench.state.glob("pictures/*/*.jpg")))
     heard = broker.subscribe()
     with bench.running():
         heard.wait_for("+/+/alarm", where=lambda _: not heard.messages[-1].retain)
         for result in ("another-1", record.id):
-            command = {"id": result, "expires": expires.isoformat(), "result": result, "grade": 3}
-            broker.publish("seamgrade/line-1/command/dispute", command)
+            broker.publish("seamgrade/s1/command/dispute", command(result=result, grade=3))
         assert [reply["ok"] for reply in heard.wait_for("+/+/reply", 2)] == [False, True]
         assert shows(*downloaded(bench, tmp_path / "set"), Seam(1, seed=1))

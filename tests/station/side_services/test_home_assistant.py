@@ -24,7 +24,9 @@ def test_each_entity_reads_a_real_message(tmp_path, broker, one_lamp_model):
         return template.render(value_json=heard.wait_for(topic)[-1])
 
     heard = broker.subscribe("seamgrade/#")
-    with Bench(tmp_path, one_lamp_model, broker, NAME, more="home_assistant = true").running() as bench:
+    with Bench(
+        tmp_path, one_lamp_model, broker, station=NAME, mqtt={"home_assistant": True}
+    ).running() as bench:
         record = bench.grade(1)
         heard.wait_for("+/+/result")
         late = broker.subscribe("homeassistant/#")

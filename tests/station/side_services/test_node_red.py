@@ -36,7 +36,7 @@ def test_the_flow_counts_reports_and_commands(tmp_path, broker, one_lamp_model):
             return json.load(answer).get("line3-07", {})
 
     with node_red(tmp_path, broker) as (url, wait_for_line):
-        with Bench(tmp_path, one_lamp_model, broker, name="line3-07").running() as bench:
+        with Bench(tmp_path, one_lamp_model, broker, station="line3-07").running() as bench:
             wait_until(lambda: bench.station.link.client.is_connected())
             heard = broker.subscribe()
             heard.wait_for("+/+/alarm")

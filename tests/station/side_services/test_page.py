@@ -6,10 +6,11 @@ import sys
 import urllib.request
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from seamgrade.errors import SeamgradeError
-from seamgrade_trainer.simulator import Rig, Seam
+from seamgrade_trainer.simulator import Rig, Seam, photograph
 from tests.station.side_services.bench import MARKUP, Bench
 from tests.support import PROJECT, run_cli
 
@@ -111,7 +112,7 @@ def test_older_results_are_paged_and_filtered(bench, page):
 
 
 def test_a_pass_goes_when_the_lamp_does(tmp_path, one_lamp_model, page):
-    with Bench(tmp_path, one_lamp_model, hold_s=0.2).running() as bench:
+    with Bench(tmp_path, one_lamp_model, lamps={"hold_seconds": 0.2}).running() as bench:
         assert bench.grade(5).verdict == "pass"
         page.goto(bench.url)
         expect(page.locator("#verdict")).to_contain_text("Ready")
@@ -147,7 +148,7 @@ def test_names_stay_text_and_every_page_fits_a_phone(tmp_path, one_lamp_table, p
     run_cli("train", one_lamp_table, "-o", model, "--name", MARKUP)
     page.set_viewport_size(PHONE)
     page.on("request", lambda request: hosts.add(request.url.split("/")[2] if "://" in request.url else None))
-    with Bench(tmp_path, model, name=name).running() as bench:
+    with Bench(tmp_path, model, station=name).running() as bench:
         bench.post("/job", order=MARKUP, bundle="w" * 100, machine=MARKUP)
         bench.post("/collect/save", data_set=MARKUP, fabric=MARKUP)
         bench.post("/check/reference", name=MARKUP)
@@ -174,14 +175,30 @@ def test_names_stay_text_and_every_page_fits_a_phone(tmp_path, one_lamp_table, p
     assert hosts <= {bench.url.split("/")[2], "", None}
 
 
+def test_file_and_order_names_stay_text_in_page_message_and_export(tmp_path, broker, one_lamp_model, page):
+    bench, heard, file_name = Bench(tmp_path, one_lamp_model, broker), broker.subscribe(), f"{MARKUP}.png"
+    Image.fromarray(photograph(Seam(5))).save(tmp_path / file_name)
+    bench.set(camera={"path": file_name, "kind": "folder", "loop": True, "timeout_seconds": 30})
+    with bench.running():
+        bench.post("/job", order=MARKUP)
+        bench.post("/trigger")
+        (result,) = heard.wait_for("seamgrade/s1/result")
+        page.goto(f"{bench.url}/results/{result['id']}")
+        assert {MARKUP, file_name} <= set(page.locator("dd").all_inner_texts())
+    assert (result["order"], result["image"]) == (MARKUP, file_name)
+    (row,) = bench.exported()
+    assert (row["order"], row["image"]) == (f"'{MARKUP}", f"'{file_name}")
+
+
 def test_the_page_needs_a_token_off_loopback_and_takes_one_from_a_file(tmp_path):
-    bench = Bench(tmp_path)
-    plain = bench.config.read_text()
-    bench.config.write_text(plain.replace("[page]", '[page]\nhost = "0.0.0.0"'))
-    with pytest.raises(SeamgradeError, match="needs a token"), bench.running():
+    bench = Bench(tmp_path, page={"host": "0.0.0.0"})
+    with pytest.raises(SeamgradeError, match=r"station\.toml: page: .* needs a token"), bench.running():
+        pass
+    bench.set(page={"host": "127.0.0.1", "token_file": "token"})
+    (tmp_path / "token").write_text("\n")
+    with pytest.raises(SeamgradeError, match=r"token: .* at least 16"), bench.running():
         pass
     (tmp_path / "token").write_text("a-token-of-enough-letters\r\n", "utf-8-sig")
-    bench.config.write_text(plain.replace("[page]", '[page]\ntoken_file = "token"'))
     with bench.running():
         assert "Sign in" in bench.post("/collect/save")
         signed = {"Authorization": "Bearer a-token-of-enough-letters"}
@@ -191,7 +208,7 @@ def test_the_page_needs_a_token_off_loopback_and_takes_one_from_a_file(tmp_path)
 
 def test_a_port_in_use_does_not_stop_grading(tmp_path, one_lamp_model):
     bench = Bench(tmp_path, one_lamp_model)
-    with socket.create_server(("127.0.0.1", int(bench.url.rpartition(":")[2]))), bench.running():
+    with socket.create_server(("127.0.0.1", bench.settings["page"]["port"])), bench.running():
         assert bench.grade(5).verdict == "pass"
         assert "cannot serve the page" in bench.station.status().problems[0]
 
@@ -199,9 +216,7 @@ def test_a_port_in_use_does_not_stop_grading(tmp_path, one_lamp_model):
 def test_an_unopened_page_loads_no_web_library(tmp_path):
     script = f"""
 import sys, pathlib
-from seamgrade_station.cameras import rig
 from tests.station.side_services.bench import Bench
-rig.METERING_S = 0
 with Bench(pathlib.Path({str(tmp_path)!r})).running():
     print(sorted({{"flask", "jinja2", "waitress"}} & sys.modules.keys()))
 """
