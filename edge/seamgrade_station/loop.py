@@ -108,6 +108,12 @@ class Loop:
         self._rig.expose_for({})
         return Capture(self._rig.capture(after_ns or time.monotonic_ns(), lamps), self._rig.settings())
 
+    def meter(self) -> None:
+        """This takes seconds, in which movement would not be seen nor a trigger answered."""
+        self._panel.set_ready(False)
+        self._panel.clear()
+        self._rig.meter()
+
     def _run(self) -> None:
         try:
             if self._rig.needs_metering:

@@ -35,18 +35,22 @@ def run_station(config: Config) -> None:
     if sys.stderr.isatty():
         station.on_record(lambda record, _: log.info("%s", _described(record)))
     with logging_to_stderr(), station:
-        status = station.status()
-        log.info(
-            "station %s is running with %s",
-            status.station,
-            f"model {status.model}" if status.model else "no model",
-        )
+        _introduce(station)
         try:
             station.wait()
         except SeamgradeError:  # Already in the log and the status.
             gave_up = True
     if gave_up:
         os._exit(1)  # picamera2's exit handler would wait for the same camera.
+
+
+def _introduce(station: Station) -> None:
+    model = station.models.current.model
+    log.info(
+        "station %s is running with %s", station.config.station, f"model {model.id}" if model else "no model"
+    )
+    if model and not (validation := model.manifest.validation).fit_for_use:
+        log.warning("training found this model unfit for use. %s", " ".join(validation.objections))
 
 
 def _described(record: Record) -> str:

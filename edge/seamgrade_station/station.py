@@ -194,7 +194,7 @@ class Station:
         self._chores.wake()
 
     def lock_camera(self) -> None:
-        self._loop.call(self._rig.meter)
+        self._loop.call(self._loop.meter)
         self._chores.wake()
 
     @property

@@ -210,7 +210,7 @@ def test_another_recipe_clears_green_and_an_unknown_one_grades_nothing(tmp_path)
         assert not bench.high() & {"green", "pass", "valid"}
         wait_until(lambda: station.models.current.reason == "unknown_recipe")
         assert (bench.grade().reason, bench.records[-1].recipe) == ("unknown_recipe", "denim")
-        assert "ready" not in bench.high() or "valid" in bench.high()
+        assert "ready" not in bench.high()
     assert bench.rises("green") == ["green"]
 
 
@@ -377,7 +377,7 @@ def test_a_process_that_was_frozen_does_not_keep_its_old_green(tmp_path):
 @pytest.mark.parametrize("kind", ["tower", "grades"])
 def test_every_state_looks_or_sounds_different(kind):
     lamps = signals.LampSettings(kind=kind, pins=(1, 2, 3) if kind == "tower" else (1, 2, 3, 4, 5))
-    states = ["ready", "pass", "fail", "borderline_pass", "ungraded", "fault"]
+    states = ["idle", "pass", "fail", "borderline_pass", "ungraded", "fault"]
     for lamp in range(len(lamps.pins)):
         looks = {
             state: tuple(

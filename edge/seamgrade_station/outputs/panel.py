@@ -23,7 +23,7 @@ class Panel:
         self._ready = False
         self._wanted: Signal | None = None
         self._on: set[str] | None = None
-        self.showing = Signal("not_ready")
+        self.showing = Signal("idle")
         self._since = self.progress_at = time.monotonic()
         self._thread = threading.Thread(target=self._tick, name="panel", daemon=True)
         #: Set once a pin has failed.
@@ -101,6 +101,8 @@ class Panel:
         on = set() if self._closed.is_set() else outputs_on(signal, self._lamps, now - self._since)
         if "no_fault" in on and int(now / HEARTBEAT_HALF_PERIOD_S) % 2:
             on.add("heartbeat")
+        if not self._ready:
+            on.discard("ready")
         if on == self._on:
             return
         try:
@@ -119,4 +121,4 @@ class Panel:
         held = self._wanted == self.showing and self.showing.state != "busy"
         if held and now - self._since >= self._lamps.hold_seconds:
             self._wanted = None
-        return self._wanted or Signal("ready" if self._ready else "not_ready")
+        return self._wanted or Signal("idle")

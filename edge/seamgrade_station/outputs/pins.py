@@ -112,12 +112,12 @@ class Pins:
         self._levels.pop(name, None)  # unknown, should the write fail
         try:
             device.value = level
+            if self._trace is not None:
+                change = {"time": time.monotonic(), "pin": pin, "level": int(level)}
+                os.write(self._trace, msgspec.json.encode(change) + b"\n")
         except Exception as error:
             raise PinError(f"cannot drive pin {pin} ({name}): {error}") from error
         self._levels[name] = level
-        if self._trace is not None:
-            change = {"time": time.monotonic(), "pin": pin, "level": int(level)}
-            os.write(self._trace, msgspec.json.encode(change) + b"\n")
 
 
 def pin_factory(lamps: LampSettings) -> Any:

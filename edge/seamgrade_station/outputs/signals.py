@@ -6,9 +6,7 @@ from typing import Literal, NamedTuple
 from seamgrade.result import Result
 from seamgrade_station.settings import LampSettings
 
-State = Literal[
-    "ready", "not_ready", "busy", "pass", "fail", "borderline_pass", "borderline_fail", "ungraded", "fault"
-]
+State = Literal["idle", "busy", "pass", "fail", "borderline_pass", "borderline_fail", "ungraded", "fault"]
 
 STEP_S = 0.125
 #: A rhythm has a letter for each step, and repeats.
@@ -67,7 +65,7 @@ def outputs_on(signal: Signal, lamps: LampSettings, age_s: float) -> set[str]:
     rhythms = _TOWER.get(state, {}) if lamps.kind == "tower" else _grade_lamps(signal)
     lines = {
         "buzzer": _SOUNDS.get(state, "")[step : step + 1] == "#",
-        "ready": state not in ("not_ready", "busy", "fault"),
+        "ready": state not in ("busy", "fault"),
         "busy": state == "busy",
         "valid": state in RESULT_STATES,
         "pass": state == "pass",

@@ -155,12 +155,10 @@ class Recorder:
                 return True
             except sqlite3.Error as error:
                 self._recover(error)
-        except (OSError, sqlite3.Error) as error:
-            self._set_problem("records", f"cannot store results in {self._state_dir / FILE_NAME}: {error}")
-        except SeamgradeError as error:
-            if not self._thread.is_alive():
+        except Exception as error:  # Whatever it was, the results wait and it is tried again.
+            if isinstance(error, SeamgradeError) and not self._thread.is_alive():
                 raise
-            self._set_problem("records", str(error))
+            self._set_problem("records", f"cannot store results in {self._state_dir / FILE_NAME}: {error}")
         return False
 
     def _recover(self, error: sqlite3.Error) -> None:
