@@ -25,6 +25,7 @@ def evaluate(
     DATA is as for `train`. Use pictures that the model has not learnt from: the others flatter it.
     """
     from seamgrade.model_file import load_model
+    from seamgrade.terminal import printable
     from seamgrade_trainer.training import summary
     from seamgrade_trainer.training.destinations import check_destination
     from seamgrade_trainer.training.evaluate import evaluate_model
@@ -37,3 +38,5 @@ def evaluate(
 
         write_report(assessment, report)
     click.echo(summary.as_json(assessment) if as_json else summary.as_text(assessment))
+    if report:
+        click.echo(printable(f"Wrote the report {report}"), err=as_json)

@@ -10,8 +10,8 @@ from sklearn.model_selection import check_cv
 from seamgrade.head import Head
 from seamgrade_trainer.estimators.base import OrdinalClassifier, check_number
 from seamgrade_trainer.learning.examples import Examples
-from seamgrade_trainer.learning.folds import Split, shuffled_folds
-from seamgrade_trainer.learning.selection import CANDIDATES, choose
+from seamgrade_trainer.learning.folds import Split
+from seamgrade_trainer.learning.selection import CANDIDATES, choose, choosing_splits
 
 
 class AutoOrdinal(OrdinalClassifier):
@@ -25,7 +25,8 @@ class AutoOrdinal(OrdinalClassifier):
 
     Attributes
     ----------
-    method_ names the choice, and errors_ holds each candidate's mean absolute error, in classes.
+    method_ names the choice, and errors_ holds each candidate's mean absolute error in classes,
+    over the folds that it ran before it fell clearly behind.
     thresholds_, classes_, and coef_ if the choice is linear.
     """
 
@@ -43,7 +44,7 @@ class AutoOrdinal(OrdinalClassifier):
     def _splits(self, examples: Examples) -> list[Split]:
         if isinstance(self.cv, Integral):
             check_number("cv", self.cv, 2)
-            return shuffled_folds(examples.labels, None, int(self.cv), self.random_state)
+            return choosing_splits(examples, int(self.cv), self.random_state)
         # A splitter numbers the rows as they were given, and those without weight have since been dropped.
         kept = np.insert(
             np.ones(len(examples.labels), bool), self._dropped - np.arange(len(self._dropped)), False

@@ -30,8 +30,11 @@ def consecutive_folds(
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
 
 
-def shuffled_folds(strata: Floats, specimens: Indices | None, count: int, seed: int | None) -> list[Split]:
-    order = np.random.default_rng(seed).permutation(len(strata))
+def shuffled_folds(
+    strata: Floats, specimens: Indices | None, count: int, seed: int | None, most: int | None = None
+) -> list[Split]:
+    """Stratified splits of all the rows, or of `most` of them."""
+    order = np.random.default_rng(seed).permutation(len(strata))[:most]
     splits = consecutive_folds(strata[order], None if specimens is None else specimens[order], count)
     return [(order[train], order[test]) for train, test in splits]
 

@@ -22,8 +22,11 @@ def fit_logistic(examples: Examples, alpha: float = FAINT_PENALTY) -> Head:
     means, scales = standardising(examples)
     votes = examples.memberships() * examples.weights[:, None]
     rows, ranks = np.nonzero(votes)
-    weights, cuts = _maximise((examples.features[rows] - means) * scales, ranks, votes[rows, ranks], alpha)
-    weights = weights * scales
+    x = (examples.features - means) * scales
+    # b lies in the span of the samples, which is the smaller space when there are more features.
+    span = np.linalg.qr(x.T)[0] if x.shape[1] > len(x) else np.eye(x.shape[1])
+    weights, cuts = _maximise((x @ span)[rows], ranks, votes[rows, ranks], alpha)
+    weights = span @ weights * scales
     cuts = cuts + means @ weights
     typical = examples.class_means(examples.features @ weights)
     z = np.r_[min(typical[0], cuts[0] - 1), midpoints(cuts), max(typical[-1], cuts[-1] + 1)]

@@ -139,13 +139,13 @@ class Ridge:
         leverages = 1 / self._total + np.square(components) @ penalised.gains + pulled * leads[:, None]
         held_out: Floats = residuals / np.maximum(1 - np.minimum(weights, 1)[:, None] * leverages, 1e-9)
         for rows in self._shared_specimens:
-            own, identity = components[rows], np.eye(rows.shape[1]) * (1 + 1e-9)
+            ones = np.ones((*rows.shape, 1))
+            right = np.dstack([components[rows], leads[rows], ones]) * weights[rows, None]
             for column, gains in enumerate(penalised.gains.T):
-                hat = (own * gains) @ own.transpose(0, 2, 1) + pulled[rows, column, None] * leads[rows][
-                    :, None
-                ]
-                kept = identity - (hat + 1 / self._total) * weights[rows][:, None]
-                held_out[rows, column] = np.linalg.solve(kept, residuals[rows, column, None])[..., 0]
+                left = np.dstack([components[rows] * gains, pulled[rows, column], ones / self._total])
+                held_out[rows, column] = _left_out(
+                    left, right.transpose(0, 2, 1), residuals[rows, column, None]
+                )
         return held_out
 
     @cached_property
@@ -165,3 +165,15 @@ class Ridge:
         order = np.argsort(specimens, kind="stable")
         sizes = np.bincount(specimens)[specimens[order]]
         return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]
+
+
+def _left_out(left: Floats, right: Floats, residuals: Floats) -> Floats:
+    """(I - left right)^-1 residuals for a stack of each, through the smaller of the two square products."""
+    size, rank = left.shape[1:]
+    identity = np.eye(min(size, rank)) * (1 + 1e-9)
+    solved: Floats
+    if size <= rank:
+        solved = np.linalg.solve(identity - left @ right, residuals)
+    else:
+        solved = residuals + left @ np.linalg.solve(identity - right @ left, right @ residuals)
+    return solved[..., 0]

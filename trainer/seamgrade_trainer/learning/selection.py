@@ -13,6 +13,10 @@ from seamgrade_trainer.learning.kernel import KernelLsoc
 from seamgrade_trainer.learning.logistic import fit_logistic
 from seamgrade_trainer.learning.lsoc import OLS, ROBUST, TUNED, Lsoc
 
+_ENOUGH_TO_DROP = 100
+#: More samples than this would slow the choice and hardly change it.
+_MOST_TO_CHOOSE_BY = 10_000
+
 #: The steadiest on few samples first, since a near tie goes to the earlier.
 CANDIDATES: dict[str, Learner] = {
     "lsoc-median": ROBUST,
@@ -33,21 +37,29 @@ def held_out_grades(learner: Learner, examples: Examples, split: Split) -> Float
     return classify(learner(known), features)
 
 
+def choosing_splits(examples: Examples, count: int = 5, seed: int | None = 0) -> list[Split]:
+    return shuffled_folds(examples.labels, examples.specimens, count, seed, most=_MOST_TO_CHOOSE_BY)
+
+
 def choose(
     candidates: Mapping[str, Learner], examples: Examples, splits: Sequence[Split]
 ) -> tuple[str, dict[str, float]]:
-    """The name of the best candidate, and the cross-validated mean absolute error of each."""
-    tested = examples.take(np.concatenate([test for _, test in splits]))
-    errors = {
-        name: np.abs(np.concatenate([held_out_grades(learner, examples, s) for s in splits]) - tested.labels)
-        for name, learner in candidates.items()
-    }
-    means = {name: float(tested.mean(error)) for name, error in errors.items()}
-    least = errors[min(means, key=lambda name: round(means[name], 9))]
-    near_ties = (
-        name for name, error in errors.items() if not gains(error - least, tested, standard_errors=0.5)
-    )
-    return next(near_ties), means
+    """The name of the best candidate, and the mean absolute error of each on the splits that it ran.
+
+    Once enough samples are tested, a candidate that is clearly behind runs no further split.
+    """
+    errors, means = {name: np.empty(0) for name in candidates}, dict[str, float]()
+    for done, split in enumerate(splits, 1):
+        tested = examples.take(np.concatenate([test for _, test in splits[:done]]))
+        for name in errors:
+            grades = held_out_grades(candidates[name], examples, split)
+            errors[name] = np.append(errors[name], np.abs(grades - examples.labels[split[1]]))
+            means[name] = float(tested.mean(errors[name]))
+        least = errors[min(errors, key=lambda name: round(means[name], 9))]
+        if done == len(splits) or len(least) >= _ENOUGH_TO_DROP:
+            margin = 0.5 if done == len(splits) else 3.0
+            errors = {name: own for name, own in errors.items() if not gains(own - least, tested, margin)}
+    return next(iter(errors)), means
 
 
 def gains(savings: Floats, tested: Examples, standard_errors: float) -> bool:
@@ -58,5 +70,5 @@ def gains(savings: Floats, tested: Examples, standard_errors: float) -> bool:
 
 
 def fit_best(candidates: Mapping[str, Learner], examples: Examples) -> Head:
-    name, _ = choose(candidates, examples, shuffled_folds(examples.labels, examples.specimens, 5, seed=0))
+    name, _ = choose(candidates, examples, choosing_splits(examples))
     return candidates[name](examples)

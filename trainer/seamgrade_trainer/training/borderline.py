@@ -6,12 +6,14 @@ from seamgrade.arrays import Floats
 from seamgrade_trainer.learning.examples import Examples
 from seamgrade_trainer.learning.logistic import calibrate, probabilities
 
-#: The share of bad seams that may be expected to score above the band.
-FALSE_GREENS = 0.01
-#: A fail is borderline while the seam is at least this likely to be good...
+#: The share of bad seams that may be expected to score above the band, whatever that costs.
+MOST_FALSE_GREENS = 0.01
+#: While the band holds less than this share of all seams, it grows...
+BUDGET = 0.17
+#: ...upwards, until this share of bad seams is expected above it...
+LEAST_FALSE_GREENS = 0.002
+#: ...and then downwards, over fails that are at least this likely to be good.
 DOUBTFUL_FAIL = 0.3
-#: ...and the band holds no more than this share of all seams. Only the fail side yields to it.
-BUDGET = 0.15
 #: In grades: another picture of the same seam can move a score this much.
 LEAST_MARGIN = 0.1
 
@@ -36,8 +38,11 @@ def borderline_band(scores: Floats, labels: Floats, pass_grade: float) -> tuple[
 
     chances = chance_bad(scores)
     share_below = (chances.cumsum() - chances / 2) / chances.sum()
-    top = max(float(np.interp(1 - FALSE_GREENS, share_below, scores)), least_top)
-    steps = np.linspace(line, line - 1, 101)
-    doubtful = steps[chance_bad(steps) <= 1 - DOUBTFUL_FAIL].min(initial=line)
-    affordable = np.quantile(scores, max(np.mean(scores < top) - BUDGET, 0))
-    return float(min(max(doubtful, affordable), line - LEAST_MARGIN / 2)), top
+    needed, wanted = np.interp([1 - MOST_FALSE_GREENS, 1 - LEAST_FALSE_GREENS], share_below, scores).tolist()
+    bottom = line - LEAST_MARGIN / 2
+    affordable = float(np.quantile(scores, min(np.mean(scores < bottom) + BUDGET, 1)))
+    top = max(min(wanted, affordable), needed, least_top)
+    steps = np.linspace(bottom, line - 1, 101)
+    doubtful = float(steps[chance_bad(steps) <= 1 - DOUBTFUL_FAIL].min(initial=bottom))
+    affordable = float(np.quantile(scores, max(np.mean(scores < top) - BUDGET, 0)))
+    return min(max(doubtful, affordable), bottom), top

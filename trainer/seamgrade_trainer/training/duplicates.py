@@ -10,8 +10,8 @@ from seamgrade.names import folded
 from seamgrade_trainer.learning.examples import Indices
 
 #: The correlation of two fingerprints above which they are of one specimen.
-_ALIKE = 0.9
-_ROWS, _COLUMNS = 8, 40
+_ALIKE = 0.88
+_ROWS, _COLUMNS = 8, 24
 _BLOCK = 512
 
 
@@ -22,6 +22,9 @@ def fingerprint(patch: Floats) -> Floats:
     folds = np.diff(small, axis=1)
     folds = folds - folds.mean(axis=1, keepdims=True)
     folds = folds - folds.mean(axis=0)
+    # A repeating print is a few strong frequencies, which must not outweigh the rest.
+    spectrum = np.fft.rfft2(folds)
+    folds = np.fft.irfft2(spectrum / (np.abs(spectrum) + 0.3 * np.abs(spectrum).mean() + 1e-9), folds.shape)
     unit: Floats = (folds / (np.linalg.norm(folds) + 1e-9)).astype(np.float32)
     return unit
 

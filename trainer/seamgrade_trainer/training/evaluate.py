@@ -31,8 +31,8 @@ def evaluate_model(model: Model, data: Path) -> Assessment:
         enough = len({specimen_of(outcome) for outcome in unseen}) >= MIN_SPECIMENS
         unfit = unfit if enough else manifest.validation.objections
         notes.append(
-            f"The model learnt from {len(outcomes) - len(unseen)} of these {len(outcomes)} pictures, so the figures"
-            f" flatter it. The verdict rests on {'the others' if enough else 'its cross-validation in training'}."
+            f"The model learnt from {len(outcomes) - len(unseen)} of these {len(outcomes)} pictures, so the"
+            f" figures flatter it. The verdict rests on {'the others' if enough else 'its cross-validation'}."
         )
     if unknown := sorted({outcome.label for outcome in outcomes} - set(manifest.grades)):
         notes.append(f"The model never gives these grades: {', '.join(f'{grade:g}' for grade in unknown)}.")

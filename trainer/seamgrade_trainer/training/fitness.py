@@ -11,7 +11,7 @@ MIN_SPECIMENS = 20
 MIN_KAPPA = 0.6
 MIN_WITHIN_ONE = 0.85
 MAX_FALSE_GREEN = 0.1
-MAX_BORDERLINE = 0.5
+MAX_BORDERLINE = 0.4
 
 
 def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade: float) -> list[str]:

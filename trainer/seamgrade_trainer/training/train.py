@@ -14,6 +14,7 @@ from seamgrade.pictures import read_picture
 from seamgrade.result import ungraded
 from seamgrade.vision.familiarity import learn_familiar
 from seamgrade_trainer.assessment import Assessment, Outcome
+from seamgrade_trainer.learning.examples import Indices
 from seamgrade_trainer.onnx_export import export_onnx
 from seamgrade_trainer.outcome_agreement import agreement_of
 from seamgrade_trainer.training.borderline import borderline_band
@@ -37,7 +38,12 @@ def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
         _check_grades(f"{data}: without the unusable pictures ({reasons}), ", set(seams.labels), choices)
 
     validation = Validation(seams, choices)
-    fitted = seams.fit(choices.features, learner_for(choices.features, choices.method), seams.rows)
+    sound = _sound_rows(seams, validation)
+    if spoilt := len(samples) - len(sound):
+        notes.append(
+            f"Not learnt from, as the seam could not be seen well: {spoilt} of {len(samples)} pictures."
+        )
+    fitted = seams.fit(choices.features, learner_for(choices.features, choices.method), sound)
     assert fitted, "the grades were checked"
     grades, outcomes = fitted.head.grades.tolist(), _outcomes(seams, validation)
     found = agreement_of(outcomes, grades, choices.pass_grade)
@@ -48,10 +54,10 @@ def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
         pass_grade=choices.pass_grade,
         borderline=borderline_band(validation.scores, seams.labels, choices.pass_grade),
         pipeline=fitted.pipeline,
-        familiar=learn_familiar(seams.traits),
+        familiar=learn_familiar(seams.traits[sound]),
         training=manifest.Training(
             method=choices.method,
-            pictures_per_grade=np.unique(seams.labels, return_counts=True)[1].tolist(),
+            pictures_per_grade=np.unique(seams.labels[sound], return_counts=True)[1].tolist(),
             fabrics=sorted({sample.fabric for sample in seams.samples if sample.fabric}),
             frame_px=_frame_px(seams),
             camera=camera,
@@ -93,6 +99,13 @@ def _check_grades(where: str, grades: set[float], choices: Choices) -> None:
             f"{where}the grades run from {min(grades):g} to {max(grades):g}, so with a pass grade of"
             f" {choices.pass_grade:g} no seam could ever {never}; add seams that {never}, or set --pass-grade"
         )
+
+
+def _sound_rows(seams: Seams, validation: Validation) -> Indices:
+    """All but the pictures that the others show to be spoilt, lest the model take their like for normal."""
+    spoilt = np.array([result.reason in ("blurred", "hidden", "lamp") for result in validation.results])
+    only_of_their_grade = ~np.isin(seams.labels, seams.labels[~spoilt])
+    return np.flatnonzero(~spoilt | only_of_their_grade)
 
 
 def _frame_px(seams: Seams) -> tuple[int, int] | None:
