@@ -24,8 +24,9 @@ _GAMMA = 2.2
 
 def _rows(distances: Iterable[int], weights: Floats) -> Floats:
     """A matrix that gives the row at each distance on one side and then the other, mixed by `weights`."""
-    rows = np.zeros((len(chosen := [distance - _THREAD for distance in distances]), 2, ROWS), np.float32)
-    rows[:, 0, :_CLOTH], rows[:, 1, -_CLOTH:] = weights.T[chosen, ::-1], weights.T[chosen]
+    outward = weights.T[[distance - _THREAD for distance in distances]]
+    rows = np.zeros((len(outward), 2, ROWS), np.float32)
+    rows[:, 0, :_CLOTH], rows[:, 1, -_CLOTH:] = outward[:, ::-1], outward
     return rows.reshape(-1, ROWS)
 
 
@@ -33,8 +34,8 @@ def _across(sigma: float) -> Floats:
     return local_mean(_CLOTH, sigma)
 
 
-def _along(finest: float, broadest: float, places: int = COLUMNS) -> Floats:
-    return local_mean(COLUMNS, finest, places) - local_mean(COLUMNS, broadest, places)
+def _along(finest: float, broadest: float) -> Floats:
+    return local_mean(COLUMNS, finest) - local_mean(COLUMNS, broadest)
 
 
 def _weights(places: int, ramp: float) -> Floats:
@@ -47,7 +48,7 @@ def _weights(places: int, ramp: float) -> Floats:
 # What is smooth along the seam is computed at fewer places, and what is smooth across it on fewer rows.
 _FEW = COLUMNS // 4
 _DIMPLES, _SHORT_FOLDS, _ALL_FOLDS = _along(0.6, 1.5), _along(1, 2.5), _along(0.2, 12)
-_LENGTHWISE, _OVER_A_FOLD = local_mean(COLUMNS, 2, _FEW), local_mean(COLUMNS, 3, _FEW)
+_OVER_A_FOLD = local_mean(COLUMNS, 3, _FEW)
 _AROUND_A_PLACE = local_mean(_FEW, 1.5, COLUMNS)
 _AT_SEAM = _rows([2, 3], _across(0.7))
 _WIDE = _rows([2, 5, 8], _across(1.5))
@@ -56,7 +57,6 @@ _ONLY_AT_SEAM = _rows([2], _across(0.7)) - _rows([6], _across(1.5))
 _ONLY_NEAR = _rows([3], _across(1)) - _rows([9], _across(1.5))
 _ONLY = np.vstack([_ONLY_AT_SEAM, _ONLY_NEAR])
 _FAR, _FAR_SOFT = (_rows(range(8, 16), weights) for weights in (np.eye(_CLOTH), _across(0.6)))
-_FAR_RIDGES = _rows(range(8, 16), _across(1) - _across(3))
 _EACH_SIDE = np.tile(np.eye(2, dtype=np.float32), 2) / 2
 # On real garments the ends hold cloth edges and back-tacks, so most features favour the middle.
 _WHOLE, _MIDDLE, _MIDDLE_OF_FEW = _weights(COLUMNS, 1e-3), _weights(COLUMNS, 0.3), _weights(_FEW, 0.3)
@@ -67,12 +67,11 @@ def relief(patch: Floats) -> Floats:
     folds, dimples, at_seam = _WIDE @ patch @ _ALL_FOLDS, _ONLY @ patch @ _DIMPLES, _AT_SEAM @ patch
     slope = np.sqrt(np.sqrt(_mean(np.square(np.tanh(folds * _GAMMA)), _WHOLE)))
     soft = _FAR_SOFT @ patch
-    weave = (_FAR @ patch)[:, 1:-1] - soft[:, 1:-1] * (2 / 3) - (soft[:, :-2] + soft[:, 2:]) * (1 / 6)
+    weave = (_FAR @ patch - soft * (2 / 3))[:, 1:-1] - (soft[:, :-2] + soft[:, 2:]) * (1 / 6)
     energies = [
         _mean(np.square(np.minimum(folds[:2], 0)), _WHOLE),  # shadows
         np.square(_mean(np.abs(dimples[:2]), _MIDDLE)),
         _mean(np.square(dimples[2:]), _MIDDLE),
-        _mean(np.square(_FAR_RIDGES @ patch @ _LENGTHWISE), _MIDDLE_OF_FEW),  # slanted folds and drape
         # The weave shows how much the light and the camera bring out any relief.
         np.square(_mean(np.abs(weave), _WHOLE[1:-1])),
     ]

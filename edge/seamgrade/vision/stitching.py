@@ -37,11 +37,8 @@ class Stitching:
 
     def chance_strength(self) -> float:
         """How strongly a line would seem to show in the cloth beside this one."""
-        width = 2 * _WANDER_UNITS + 3
-        return min(
-            cv2.mean(cv2.reduce(side, 1, cv2.REDUCE_MAX))[0]
-            for side in (self.evidence[:, :width], self.evidence[:, -width:])
-        )
+        width, some = 2 * _WANDER_UNITS + 3, self.evidence[::4]
+        return min(cv2.mean(side.max(axis=1))[0] for side in (some[:, :width], some[:, -width:]))
 
     def follow(self) -> tuple[Floats, Floats]:
         """(STATIONS,) the line's offset from the curve in units, and (POINTS,) how strongly it shows."""
@@ -61,7 +58,7 @@ class Stitching:
 def inspect_thread(working: Working, curve: Curve, reach: int, bright: bool) -> Stitching | None:
     """None for the lit or shaded edge of the cloth, which is a line too but has the table on one side."""
     band = sample_band(working.pixels, curve, _BAND_UNITS * working.unit_px)
-    darker, brighter = sorted(cv2.mean(band[:, side])[0] for side in _BESIDE)
+    darker, brighter = sorted(cv2.mean(band[::8, side])[0] for side in _BESIDE)
     if brighter > _MOST_UNLIKE_SIDES * darker + 5:
         return None
     return weigh(curve, ridges(np.asarray(cv2.blur(band, (1, 3)), np.uint8), reach, bright), reach)
