@@ -77,4 +77,8 @@ def _missed_the_last_push(station: Station, recipe: str, together_with: list[Sta
 def _recipe(station: Station, chosen: str | None) -> str:
     if recipe := chosen or station.recipe_in_use:
         return recipe
-    raise NothingToSend(station.problem or "it has reported no recipe in use; name one with --recipe")
+    if station.state is None:
+        raise NothingToSend(
+            "never seen on this broker; to withdraw an update that waits for it, give --recipe"
+        )
+    raise NothingToSend(station.problem or "it has no recipe in use; name one with --recipe")

@@ -231,6 +231,22 @@ def test_an_unfit_model_needs_force(broker, ana):
     assert model.with_suffix(".update").exists()
 
 
+@pytest.mark.parametrize("words", ["M --to a b", "--to a b M", "--to=a b M", "M --to a,b", "--to a M --to b"])
+def test_stations_may_be_listed_in_any_usual_way(ana, words):
+    model = ana.save(model_giving(4))
+    done = command("sign", *(model if word == "M" else word for word in words.split()), "--key", ana.key)
+    assert done.stdout.endswith("for a, b.\n")
+
+
+def test_an_update_for_a_mistyped_station_can_be_withdrawn(broker, ana, start):
+    ana.send(broker, "push", model_giving(4), "--to", "typo", "--wait", 0)
+    assert "give --recipe" in ana.send(broker, "rollback", "--to", "typo")[1]["typo"]["detail"]
+    ana.send(broker, "rollback", "--to", "typo", "--recipe", "default", "--wait", 0)
+    station = start("typo")
+    wait_until(lambda: not status(broker)["typo"]["pending"])
+    assert station.grade() == 1
+
+
 def test_sign_does_not_overwrite_its_inputs(ana):
     model = ana.save(model_giving(4))
     for output in (model, ana.key):
@@ -245,6 +261,7 @@ def test_keygen_keeps_the_key_private_and_never_replaces_one(tmp_path):
     before = key.read_bytes()
     assert os.name != "posix" or key.stat().st_mode & 0o777 == 0o600
     assert "already exists" in command("keygen", tmp_path / "ana.silva").stderr
+    assert "not a name" in command("keygen", f"{tmp_path}/").stderr
     assert key.read_bytes() == before and (tmp_path / "ana.silva.pub").exists()
 
 

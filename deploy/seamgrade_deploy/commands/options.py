@@ -22,9 +22,9 @@ class ToStations(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spread: list[str] = []
         for word in args:
-            if spread[-2:-1] == ["--to"] and not word.startswith("-"):
+            if spread[-2:-1] == ["--to"] and not (word.startswith("-") or word.endswith(".seam")):
                 spread.append("--to")
-            spread.append(word)
+            spread += word.split("=", 1) if word.startswith("--to=") else [word]
         return super().parse_args(ctx, spread)
 
 
