@@ -68,7 +68,7 @@ def _add_keeping(part: Blueprint, quality: Quality) -> None:
 
     @part.post("/remove/<int:number>/<name>")
     def remove(number: int, name: str) -> ResponseReturnValue:
-        specimens.remove(_specimen(quality, number, name))
+        specimens.remove([_specimen(quality, number, name)])
         return done(f"Removed specimen {number}.", url_for(".page"))
 
     @part.get("/data-set.zip")
@@ -83,8 +83,7 @@ def _add_keeping(part: Blueprint, quality: Quality) -> None:
             raise SeamgradeError(
                 "the data set has changed since this page was shown; download it again first"
             )
-        for specimen in chosen:
-            specimens.remove(specimen)
+        specimens.remove(chosen)
         return done(f"Deleted the data set {chosen[0].data_set}.", url_for(".page"))
 
 

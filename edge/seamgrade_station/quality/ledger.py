@@ -1,6 +1,6 @@
 """A folder of numbered JSON files. Each is written whole, so damage to one costs no other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -45,10 +45,11 @@ class Ledger(Generic[Kind]):
     def put(self, entry: Kind) -> None:
         write_document(self._path(entry.number), entry)
 
-    def remove(self, number: int) -> None:
-        """Leaves a mark, so that the number is not given again."""
-        with suppress(FileNotFoundError):
-            self._path(number).replace(self._path(number).with_suffix(_REMOVED))
+    def remove(self, numbers: Iterable[int]) -> None:
+        """Leaves a mark of the highest, so that no number is given again."""
+        for path in map(self._path, numbers):
+            with suppress(FileNotFoundError):
+                path.replace(path.with_suffix(_REMOVED))
         for outdated in sorted(self.folder.glob(f"*{_REMOVED}"))[:-1]:
             outdated.unlink()
 

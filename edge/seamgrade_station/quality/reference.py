@@ -56,7 +56,7 @@ def compare(references: Sequence[Frame], frames: Sequence[Frame], model: Model |
 def _compare_lamp(reference: Frame, frame: Frame) -> list[Finding]:
     found = align(_folds(reference), _folds(frame))
     alike = found.likeness >= LEAST_LIKENESS
-    detail = f"{max(found.likeness, 0):.0%} alike (at least {LEAST_LIKENESS:.0%})".replace("%", " %")
+    detail = f"{max(found.likeness, 0):.0%} alike, limit {100 * LEAST_LIKENESS:.0f}".replace("%", " %")
     if not alike:
         remedy = "Lay the reference specimen as it was recorded. If it already is, look at lamp and camera."
         return [Finding("Specimen", False, detail, remedy)]
@@ -95,7 +95,7 @@ def _compare_scores(references: Sequence[Frame], frames: Sequence[Frame], model:
 
 def _finding(name: str, change: float, limit: float, wording: str, remedy: str) -> Finding:
     ok = abs(change) <= limit
-    return Finding(name, ok, f"{wording.format(change)} (limit {limit})", "" if ok else remedy)
+    return Finding(name, ok, f"{wording.format(change)}, limit {limit}", "" if ok else remedy)
 
 
 def _folds(frame: Frame) -> Floats:

@@ -86,12 +86,13 @@ class Specimens:
             self._all()[number] = specimen
         return specimen
 
-    def remove(self, specimen: Specimen) -> None:
+    def remove(self, specimens: Sequence[Specimen]) -> None:
         with self._lock:
-            self._ledger.remove(specimen.number)
-            self._all().pop(specimen.number, None)
-            for path in self.paths(specimen):
-                path.unlink(missing_ok=True)
+            self._ledger.remove(specimen.number for specimen in specimens)
+            for specimen in specimens:
+                self._all().pop(specimen.number, None)
+                for path in self.paths(specimen):
+                    path.unlink(missing_ok=True)
 
     def _all(self) -> dict[int, Specimen]:
         if self._loaded is None:

@@ -59,6 +59,20 @@ def test_triggers_are_saved_in_order_and_not_graded_until_collecting_stops(bench
     assert all(shows(one, Seam(int(one.specimen))) for one in downloaded(bench, tmp_path / "set"))
 
 
+def test_the_auto_trigger_saves_a_seam_which_can_then_be_removed(tmp_path, page):
+    with Bench(tmp_path, trigger={"kind": "auto"}).running() as bench:
+        page.goto(f"{bench.url}/collect")
+        page.get_by_role("button", name="Save on every trigger").click()
+        page.get_by_text("Triggers save specimens").wait_for()
+        bench.camera.seam = Seam(1, seed=8)
+        page.get_by_alt_text("Specimen 1").wait_for()
+        page.get_by_role("button", name="Stop collecting").click()
+        page.get_by_text("Triggers are graded again.").wait_for()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Remove specimen 1").click()
+        page.get_by_text("Removed specimen 1.").wait_for()
+
+
 def test_a_set_does_not_mix_camera_settings(empty_bench):
     empty_bench.post("/collect/save", data_set="Shirt")
     empty_bench.post("/setup/scale", length_px=400, length_mm="102,5")
