@@ -3,6 +3,7 @@
 import platform
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 import msgspec
@@ -81,17 +82,25 @@ def read_config(path: Path) -> Config:
             raise ValueError("expected a path in quotes, with / between its folders")
         return folder / Path(written).expanduser()
 
+    text = read_text(path, MAX_CONFIG_MB)
     try:
-        tables = {"state_dir": "state"} | tomllib.loads(read_text(path, MAX_CONFIG_MB))
+        tables = {"state_dir": "state"} | tomllib.loads(text)
         if "lamps" not in tables and (driven := tables.keys() & {"plc", "lighting"}):
             raise SeamgradeError(f'{path}: [{min(driven)}] needs a [lamps] table, whose kind may be "none"')
         return msgspec.convert(tables, Config, strict=False, dec_hook=to_path)
     except tomllib.TOMLDecodeError as error:
-        raise SeamgradeError(f"{path}: not valid TOML: {error}") from error
+        raise SeamgradeError(f"{path}: not valid TOML: {error}{_odd_letter(text, str(error))}") from error
     except msgspec.ValidationError as error:
         raise SeamgradeError(f"{path}: {_in_toml_words(str(error))}") from error
     except RuntimeError as error:  # nested without end, or ~ before a user who does not exist
         raise SeamgradeError(f"{path}: cannot be read: {error}") from error
+
+
+def _odd_letter(text: str, complaint: str) -> str:
+    """Curly quotes and no-break spaces, pasted from a document, look right. The line may hold a password."""
+    place = re.search(r"line (\d+), column (\d+)", complaint)
+    letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if letter.isascii() else f"; retype the {unicodedata.name(letter, 'character').lower()} there"
 
 
 def _in_toml_words(complaint: str) -> str:

@@ -46,6 +46,8 @@ def test_as_windows_saves_it(tmp_path, encoding):
         ),
         ('[camera]\nkind = "folder"', "camera: missing `path`"),
         ("[camera]\nkind = folder", "line 2"),
+        ("[camera]\nkind = “folder”", "retype the left double quotation mark"),
+        ('[camera]\nkind =\xa0"folder"', "retype the no-break space"),
         ('[camera]\nkind = "folder"\npath = "shots\\new"', "camera.path: expected a path"),
         ('[camera]\nkind = "picamera2"\nsize = [641, 480]', "must be even"),
         (CAMERA + '[trigger]\nkind = "interval"\nseconds = nan', "trigger.seconds"),
