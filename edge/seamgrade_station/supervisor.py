@@ -1,5 +1,6 @@
 """Watching the loop from outside: the watchdog, the status, and when to give up."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from seamgrade_station.outputs.panel import Panel
 FAULT_SHOWN_S = 1.5
 #: A run this long ends a series of camera failures.
 _SOUND_RUN_S = 60
+_TICK_S = 0.1
 _FAILURES_BEFORE_ADVICE = 3
 
 
@@ -59,17 +61,17 @@ class Supervisor:
 
     def _work(self) -> None:
         started, ill_ticks = time.monotonic(), 0
-        period_s, fed_for = systemd.watchdog_period_s(), 0.0
-        while not self._closed.wait(period_s):
-            now, progress_at = time.monotonic(), self._panel.progress_at
+        period_s, fed_at = systemd.watchdog_period_s(), -math.inf
+        while not self._closed.wait(_TICK_S):
+            now = time.monotonic()
             self._report()
             failure = self._loop.failure or self._panel.failure
-            if not failure and progress_at != fed_for:
+            if not failure and not self._panel.stalled_s and self._panel.progress_at > fed_at + period_s:
                 systemd.notify("WATCHDOG=1")
-                fed_for = progress_at
+                fed_at = now
             # Ticks are counted, not time: after the whole process was frozen, the loop gets its chance.
             ill_ticks = ill_ticks + 1 if failure or self._panel.stalled_s else 0
-            if ill_ticks * period_s >= FAULT_SHOWN_S:
+            if ill_ticks * _TICK_S >= FAULT_SHOWN_S:
                 stalled = CameraError(
                     "the station has stalled, most likely waiting for the camera", "stalled"
                 )

@@ -25,8 +25,8 @@ def notify(message: str) -> None:
 
 
 def watchdog_period_s() -> float:
-    """How often to feed the watchdog: well inside its time, and often enough to keep the status fresh."""
-    return min(int(os.environ.get("WATCHDOG_USEC") or 10**9) / 4e6, 0.1)
+    """How often to feed the watchdog: a quarter of its time, so that one late meal does no harm."""
+    return float(os.environ.get("WATCHDOG_USEC") or "inf") / 4e6
 
 
 class _Lines(logging.Formatter):

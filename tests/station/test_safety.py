@@ -349,7 +349,7 @@ def test_the_watchdog_starves_and_the_process_ends_when_the_driver_never_returns
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0{name}")
         systemd.settimeout(60)
-        with bench.process(NOTIFY_SOCKET=f"@{name}", WATCHDOG_USEC=10_000_000) as process:
+        with bench.process(NOTIFY_SOCKET=f"@{name}", WATCHDOG_USEC=400_000) as process:
             heard = set()
             while not heard >= {b"READY=1", b"WATCHDOG=1"}:
                 heard.add(systemd.recv(100))
