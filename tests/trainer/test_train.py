@@ -51,6 +51,15 @@ def test_train_prints_its_figures_and_writes_a_model_and_a_report(one_lamp_table
     assert (tmp_path / "m.seam").read_bytes() == one_lamp_model.read_bytes()
 
 
+def test_the_report_replaces_an_earlier_report_and_no_other_page(samples, tmp_path):
+    arguments = "train", table(tmp_path, samples[:10]), "-o", tmp_path / "m.seam"
+    run_cli(*arguments)
+    run_cli(*arguments)
+    (tmp_path / "m.html").write_text("my notes")
+    assert "not a validation report" in run_cli(*arguments, check=False).stderr
+    assert (tmp_path / "m.html").read_text() == "my notes"
+
+
 def test_train_imports_no_heavy_library(one_lamp_table, tmp_path):
     arguments = "-X", "importtime", "-m", "seamgrade", "train", one_lamp_table, "-o", tmp_path / "m.seam"
     log = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stderr

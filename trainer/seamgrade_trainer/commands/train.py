@@ -53,21 +53,21 @@ def train(
     from seamgrade.terminal import printable
     from seamgrade_trainer.report import write_report
     from seamgrade_trainer.training import summary
-    from seamgrade_trainer.training.destinations import check_destination
+    from seamgrade_trainer.training.destinations import check_destination, report_beside
     from seamgrade_trainer.training.train import train_model
     from seamgrade_trainer.training.validation import Choices
 
-    report = report or model.with_suffix(".html")
     check_destination(model, data)
-    if not no_report:
+    report = None if no_report else report or report_beside(model)
+    if report:
         check_destination(report, data, model)
     content, assessment = train_model(data, Choices(**choices))
-    if not no_report:
+    if report:
         write_report(assessment, report)
     write_whole(model, content)
     click.echo(summary.as_json(assessment) if as_json else summary.as_text(assessment))
     written = f"Wrote {model} (model {assessment.model_id}, recipe '{assessment.name}')" + (
-        "" if no_report else f" and the report {report}"
+        f" and the report {report}" if report else ""
     )
     click.echo(printable(written), err=as_json)
     if not (assessment.objections or as_json):

@@ -9,7 +9,7 @@ from seamgrade_trainer.learning.logistic import calibrate, probabilities
 #: The share of bad seams that may be expected to score above the band, whatever that costs.
 MOST_FALSE_GREENS = 0.01
 #: While the band holds less than this share of all seams, it grows...
-BUDGET = 0.17
+BUDGET = 0.18
 #: ...upwards, until this share of bad seams is expected above it...
 LEAST_FALSE_GREENS = 0.002
 #: ...and then downwards, over fails that are at least this likely to be good.

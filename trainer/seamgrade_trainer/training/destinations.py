@@ -15,3 +15,15 @@ def check_destination(path: Path, *others: Path) -> None:
         raise SeamgradeError(f"{path}: that is the name of a picture or a table; choose another ending")
     if any(path.resolve() == other.resolve() for other in others):
         raise SeamgradeError(f"{path}: given for two different files")
+
+
+def report_beside(model: Path) -> Path:
+    """The user did not name this file, so it may replace nothing but an earlier report."""
+    report = model.with_suffix(".html")
+    if report.is_file():
+        with report.open("rb") as file:
+            if b"<title>Validation of " not in file.read(4096):
+                raise SeamgradeError(
+                    f"{report}: exists and is not a validation report; give --report FILE.html"
+                )
+    return report
