@@ -1,4 +1,4 @@
-"""The ordinal learners against skordinal, mord and scikit-learn: time, memory and error."""
+"""The ordinal learners against skordinal, mord and scikit-learn: time and memory."""
 
 import tracemalloc
 import warnings
@@ -7,22 +7,18 @@ from itertools import product
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import StratifiedShuffleSplit
-from sklearn.preprocessing import StandardScaler
 
-from seamgrade_trainer import LSOC, AutoOrdinal
+from seamgrade_trainer import LSOC
 from tests.benchmarks.harness import Row, Skip, best_times
-from tests.support import shared_data
-
-TABLES = ("swd", "era", "winequality-red", "automobile", "car")
 
 
-def _peers():
+def ordinal_peers():
     try:
         from mord import LogisticAT
         from skordinal.classifiers import POM
     except ModuleNotFoundError as error:
         raise Skip(f"the peers need {error.name}, from the 'bench' extra") from error
+    warnings.filterwarnings("ignore", module="mord")
     return {"skordinal POM": POM, "mord LogisticAT": LogisticAT}
 
 
@@ -48,26 +44,14 @@ def _peak_mb(X, y):
     return peak / 1e6
 
 
-def _mean_errors(name, learners):
-    """Over 10 stratified 75/25 splits, with features standardised for the peers' sake."""
-    table = np.loadtxt(shared_data("ordinal", f"{name}.csv"), delimiter=",", skiprows=1)
-    X, y, errors = table[:, :-1], table[:, -1].astype(int) - 1, []
-    for train, test in StratifiedShuffleSplit(10, test_size=0.25, random_state=0).split(X, y):
-        scaled = StandardScaler().fit(X[train]).transform(X)
-        guesses = [_fit(learner, scaled[train], y[train]).predict(scaled[test]) for learner in learners]
-        errors.append(np.abs(guesses - y[test]).mean(axis=1))
-    return np.mean(errors, axis=0)
-
-
 def run(bench):
-    warnings.filterwarnings("ignore", module="mord")
     X, y = _problem(1_000_000, 12)
     ours, theirs = best_times(partial(_fit, LSOC, X, y), partial(_fit, LinearRegression, X, y))
     yield Row("`LSOC().fit`, 1,000,000 x 12", ours, "LinearRegression", theirs, at_least_times_faster=3)
     tenth = _peak_mb(X[:100_000], y[:100_000])
     yield Row("Its peak memory", _peak_mb(X, y), "a tenth of the rows", tenth, at_most=11, unit="MB")
 
-    peers = _peers()
+    peers = ordinal_peers()
     for (count, width, times), kind in product(
         [(325, 12, 4), (10_000, 40, 10)], ["independent", "correlated"]
     ):
@@ -79,12 +63,3 @@ def run(bench):
         yield Row(
             f"`LSOC().fit`, {count:,} x {width}, {kind}", ours, name, seconds, at_least_times_faster=times
         )
-
-    pairs = []
-    for table in TABLES:
-        ours, *theirs = _mean_errors(table, [AutoOrdinal, *peers.values()])
-        error, name = min(zip(theirs, peers, strict=True))
-        pairs.append((ours, error))
-        yield Row(f"`AutoOrdinal`'s error on {table}", ours, name, error, at_most=1.05, unit="classes")
-    ours, theirs = np.mean(pairs, axis=0)
-    yield Row("Its mean error", ours, "the better peer", theirs, at_most=1, unit="classes")
