@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def make_station_app(station: "Station", quality: Quality, token: str | None) -> Flask:
+    quality.frames.keep_more()
     app = make_app("seamgrade_station.page", token)
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.filters.update(FILTERS)

@@ -11,7 +11,7 @@ from seamgrade_station.records.pictures import stored_pictures
 from seamgrade_station.records.record import Record
 
 Frames = tuple[Frame, ...]
-RECENT_MB, HELD_MB = 8, 3
+RECENT_MB, RECENT_WITH_PAGE_MB, HELD_MB = 3, 8, 3
 
 
 class _Latest:
@@ -19,15 +19,15 @@ class _Latest:
 
     def __init__(self, megabytes: int) -> None:
         self.frames: dict[str, Frames] = {}
-        self._room, self._lock = megabytes * 10**6, threading.Lock()
+        self.megabytes, self._bytes, self._lock = megabytes, 0, threading.Lock()
 
     def add(self, result_id: str, frames: Frames) -> None:
         with self._lock:
             if result_id not in self.frames:
                 self.frames[result_id] = frames
-                self._room -= sum(frame.nbytes for frame in frames)
-            while self._room < 0 and len(self.frames) > 1:
-                self._room += sum(frame.nbytes for frame in self.frames.pop(next(iter(self.frames))))
+                self._bytes += sum(frame.nbytes for frame in frames)
+            while self._bytes > self.megabytes * 1e6 and len(self.frames) > 1:
+                self._bytes -= sum(frame.nbytes for frame in self.frames.pop(next(iter(self.frames))))
 
 
 class ResultFrames:
@@ -38,6 +38,10 @@ class ResultFrames:
     def add(self, record: Record, frames: Frames) -> None:
         if frames:
             self._recent.add(record.id, frames)
+
+    def keep_more(self) -> None:
+        """For a station whose page is in use. Others are spared the memory."""
+        self._recent.megabytes = RECENT_WITH_PAGE_MB
 
     def hold(self, record: Record) -> bool:
         """Keep the frames while someone decides whether to dispute the grade. False if there are none."""

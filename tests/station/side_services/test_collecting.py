@@ -139,7 +139,8 @@ def test_a_dispute_is_not_put_into_the_set_of_another_style(bench):
 
 
 def test_a_picture_is_held_while_its_result_is_looked_at(tmp_path, one_lamp_model, monkeypatch):
-    monkeypatch.setattr(result_frames, "RECENT_MB", 0)
+    for size in ("RECENT_MB", "RECENT_WITH_PAGE_MB"):
+        monkeypatch.setattr(result_frames, size, 0)
     with Bench(tmp_path, one_lamp_model).running() as bench:
         _, forgotten, looked_at = (bench.grade(5) for _ in range(3))
         bench.get(f"/results/{looked_at.id}")
