@@ -1,14 +1,15 @@
-"""A station's memory and disk over 100,000 frames, with records, pictures, MQTT and mock pins."""
+"""A station's memory and disk over 100,000 frames, with pictures, MQTT, mock pins and a trusted key."""
 
 import time
 from contextlib import suppress
+from urllib.request import urlopen
 
 import psutil
 
 from seamgrade_station.records.database import Database
 from tests.benchmarks.harness import Row
 from tests.station.workbench import Workbench
-from tests.support import wait_until
+from tests.support import free_port, run_cli, wait_until
 from tests.support.broker import Broker
 
 FRAMES, WARM_UP, CAP_MB = 100_000, 20_000, 60
@@ -23,6 +24,8 @@ def on_disk_mb(folder):
 
 
 def run(bench):
+    port = free_port()
+    run_cli("keygen", bench.folder / "soak-key")
     with Broker(bench.folder / "soak-broker") as broker:
         station = Workbench(
             bench.folder / "soak",
@@ -33,7 +36,8 @@ def run(bench):
             trigger={"kind": "interval", "seconds": 0},
             lamps={"trace": None},
             records={"max_mb": CAP_MB},
-            page=None,
+            page={"enabled": True, "port": port},
+            updates={"trusted_keys": [str(bench.folder / "soak-key.pub")]},
         )
         with station.process() as process:
             wait_until(lambda: "is running" in station.log.read_text())
@@ -46,6 +50,9 @@ def run(bench):
                 samples.append(
                     (seq, psutil.Process(process.pid).memory_info().rss / 1e6, on_disk_mb(station.state))
                 )
+            with urlopen(f"http://127.0.0.1:{port}/") as page:
+                assert page.read()
+            with_page = psutil.Process(process.pid).memory_info().rss / 1e6
     early = max(memory for seq, memory, _ in samples if seq < WARM_UP)
     yield Row("Most resident memory", max(memory for _, memory, _ in samples), limit=100, unit="MB")
     yield Row(
@@ -56,4 +63,5 @@ def run(bench):
         at_most=1.05,
         unit="MB",
     )
+    yield Row("Resident memory once its page has been opened", with_page, unit="MB")
     yield Row("Most in the state folder", max(disk for *_, disk in samples), limit=CAP_MB, unit="MB")

@@ -9,7 +9,7 @@ from seamgrade_station.records.pictures import Pictures
 from seamgrade_station.records.record import Record
 
 #: Frames that wait for the disk may take this much memory, here and before their commit.
-WAITING_FRAME_BYTES = 6_000_000
+WAITING_FRAME_BYTES = 3_000_000
 _TIDY_EVERY_S = 5
 
 

@@ -91,7 +91,7 @@ class Recorder:
             self.count_lost(1)
             return
         held_bytes = len(self._waiting) * sum(frame.nbytes for frame in frames)
-        self._waiting.append((record, frames if held_bytes < 2 * WAITING_FRAME_BYTES else ()))
+        self._waiting.append((record, frames if held_bytes < WAITING_FRAME_BYTES else ()))
         self._wake.set()
 
     def count_lost(self, results: int) -> None:
