@@ -36,7 +36,12 @@ def _become_owner_of(state_dir: Path) -> None:
     if os.name == "posix" and os.geteuid() == 0 and state_dir.exists() and state_dir.stat().st_uid != 0:
         import pwd
 
-        owner = pwd.getpwuid(state_dir.stat().st_uid)
+        try:
+            owner = pwd.getpwuid(state_dir.stat().st_uid)
+        except KeyError:
+            raise SeamgradeError(
+                f"{state_dir}: no user owns it; give it to the station's with chown -R"
+            ) from None
         os.initgroups(owner.pw_name, owner.pw_gid)
         os.setgid(owner.pw_gid)
         os.setuid(owner.pw_uid)
