@@ -52,4 +52,6 @@ def run(bench):
     run_cli("train", table, "-o", model)
     real = [sample.read()[:1] for sample in read_data(table)[:COUNT]]
     ours, peer = _per_frame(_grading(seamgrade.load_model(model), real), (bench.peer(), real))
-    yield Row("`model.grade`, real photographs of 701 x 701", ours, "ResNet-18", peer)
+    yield Row(
+        "`model.grade`, real photographs of 701 x 701", ours, "ResNet-18", peer, at_least_times_faster=20
+    )
