@@ -1,7 +1,9 @@
 """A station's memory and disk over 100,000 frames, with pictures, MQTT, mock pins and a trusted key."""
 
+import os
 import time
 from contextlib import suppress
+from pathlib import Path
 from urllib.request import urlopen
 
 import psutil
@@ -17,9 +19,10 @@ FRAMES, WARM_UP, CAP_MB = 100_000, 20_000, 60
 
 def on_disk_mb(folder):
     total = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            total += path.stat().st_blocks * 512
+    for parent, folders, files in os.walk(folder):  # Unlike rglob, it bears a folder being evicted.
+        for name in folders + files:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_blocks * 512
     return total / 1e6
 
 
@@ -39,7 +42,7 @@ def run(bench):
             page={"enabled": True, "port": port},
             updates={"trusted_keys": [str(bench.folder / "soak-key.pub")]},
         )
-        with station.process() as process:
+        with station.process(MALLOC_ARENA_MAX=1) as process:  # as the unit sets it
             wait_until(lambda: "is running" in station.log.read_text())
             seq, samples = 0, []
             while seq < FRAMES:

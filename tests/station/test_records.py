@@ -105,7 +105,8 @@ def test_a_stalled_disk_holds_up_no_lamp_and_losses_are_counted(tmp_path, monkey
     disk, add = threading.Event(), Database.add
     monkeypatch.setattr(Database, "add", lambda *arguments: disk.wait(60) and add(*arguments))
     monkeypatch.setattr(recorder, "MAX_WAITING", 5)
-    bench = Workbench(tmp_path)
+    monkeypatch.setattr(recorder, "WAITING_FRAME_BYTES", 2 * seam_frames()[0].nbytes)
+    bench = Workbench(tmp_path, records={"keep_every_nth_pass": 1})
     with bench.running() as station:
         for count in range(1, 9):
             station.trigger("page")
@@ -113,6 +114,7 @@ def test_a_stalled_disk_holds_up_no_lamp_and_losses_are_counted(tmp_path, monkey
         assert (len(bench.rises("green")), bench.records, station.health().uncommitted) == (8, [], 5)
         disk.set()
         bench.wait_for_records(5)
+        wait_until(lambda: station.health().pictures_skipped == 3)
         assert station.status().problems == ["3 result(s) were lost unrecorded"]
     with bench.running() as station:
         assert (station.health().lost, bench.grade().seq) == (3, 6)

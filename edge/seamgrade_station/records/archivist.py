@@ -9,7 +9,7 @@ from seamgrade_station.records.pictures import Pictures
 from seamgrade_station.records.record import Record
 
 #: Frames that wait for the disk may take this much memory, here and before their commit.
-WAITING_FRAME_BYTES = 3_000_000
+WAITING_FRAME_BYTES = 2_000_000
 _TIDY_EVERY_S = 5
 
 
@@ -36,8 +36,9 @@ class Archivist:
         self._thread.join(timeout_s)
 
     def offer(self, record: Record, frames: tuple[Frame, ...]) -> None:
-        if frames and self._pictures.wanted(record):
-            if self._waiting.qsize() * sum(frame.nbytes for frame in frames) < WAITING_FRAME_BYTES:
+        captured = record.latency_ms is not None
+        if captured and self._pictures.wanted(record):
+            if frames and self._waiting.qsize() * sum(frame.nbytes for frame in frames) < WAITING_FRAME_BYTES:
                 self._waiting.put((record, frames))
             else:
                 self._no_time += 1

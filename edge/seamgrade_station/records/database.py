@@ -48,6 +48,14 @@ CREATE INDEX results_by_order ON results ("order") WHERE "order" IS NOT NULL;
 CREATE TABLE ledger (epoch TEXT NOT NULL, sent INTEGER NOT NULL, lost INTEGER NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
+#: Each commit is synced. Rows are only appended, so a small log and a small cache cost nothing.
+_WRITING = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA wal_autocheckpoint = 250;
+PRAGMA journal_size_limit = 1000000;
+PRAGMA cache_size = 50;
+"""
 _INSERT = f"INSERT INTO results ({_NAMES}) VALUES ({', '.join('?' * len(COLUMNS))})"
 _row_of = attrgetter(*COLUMNS)
 
@@ -85,8 +93,7 @@ class Database:
         state_dir.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(state_dir / FILE_NAME, check_same_thread=False)
         try:
-            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-            connection.executescript("PRAGMA journal_size_limit = 1000000; PRAGMA wal_autocheckpoint = 250;")
+            connection.executescript(_WRITING)
             if _format(connection) == 0:
                 ledger = f"INSERT INTO ledger VALUES ('{os.urandom(8).hex()}', 0, 0)"
                 connection.executescript(f"BEGIN; {_TABLES} {ledger}; COMMIT")

@@ -22,7 +22,7 @@ Listener = Callable[[Record, tuple[Frame, ...]], None]
 
 MAX_WAITING = 10_000
 #: Results that come faster than this share a commit.
-COMMIT_GAP_S = 0.01
+COMMIT_GAP_S = 0.005
 _RETRY_S = 0.5
 #: How far the results have been sent is saved with the next one, or after this long.
 _SAVE_SENT_S = 2.0
