@@ -56,7 +56,7 @@ def draw_seam(frame: Frame, seen: Observation, width_px: int = 900) -> Frame:
         # Dotted, so that the thread still shows.
         for x, y in (view.points[::4] * size).tolist():
             cv2.circle(picture, (int(x), int(y)), max(width_px // 450, 1), _SEAM, -1, cv2.LINE_AA)
-        if (strength := fold_strength(view.straightened.patch)).max() > _VISIBLE_FOLD:
+        if (strength := fold_strength(view.patch)).max() > _VISIBLE_FOLD:
             x, y = view.points[strength.argmax()] * size
             cv2.circle(picture, (int(x), int(y)), max(size) // 24, _WORST, 2, cv2.LINE_AA)
     return picture
@@ -76,7 +76,7 @@ def _banner(result: Result, width_px: int) -> Frame:
 
 def _curves(view: View, width_px: int) -> Frame:
     panel = _panel(width_px, 0.22, "Intensity along the four strips", _PAPER, _INK)
-    curves = intensity_curves(view.straightened.patch)
+    curves = intensity_curves(view.patch)
     for lane, (curve, colour) in enumerate(zip(curves, _STRIP_COLOURS, strict=True)):
         level = 0.26 + 0.205 * lane
         _plot(panel, np.full(COLUMNS, level), _RULE)
@@ -86,7 +86,7 @@ def _curves(view: View, width_px: int) -> Frame:
 
 def _strength(view: View, width_px: int) -> Frame:
     panel = _panel(width_px, 0.11, "Pucker along the seam", _PAPER, _INK)
-    strength = fold_strength(view.straightened.patch)
+    strength = fold_strength(view.patch)
     heights = 0.94 - 0.75 * strength / (strength + _STRENGTH_RANGE)
     _plot(panel, np.full(COLUMNS, 0.94), _RULE)
     x, y = _plot(panel, heights, _INK)[strength.argmax()]

@@ -37,7 +37,7 @@ class Head:
 
     def output(self, features: Floats) -> Floats:
         """x.b for (n, d) features, as (n, 1)."""
-        x = features.astype(np.float64)
+        x: Floats = features.astype(np.float64)
         if self.centres is not None and self.kernel_scale is not None:
             x = gaussian_kernel(x * self.kernel_scale, self.centres * self.kernel_scale)
         output: Floats = x @ self.b[:-1, None] + self.b[-1]

@@ -15,15 +15,14 @@ from seamgrade.verdict import Criteria
 from seamgrade.vision.features import measure, worst_column
 from seamgrade.vision.observation import Observation, observe
 from seamgrade.vision.settings import Pipeline
-from seamgrade.vision.straighten import Straightened
 
 #: A straightened seam to its features (1, d), score (1,) and grade (1,).
-Engine = Callable[[Straightened], tuple[Floats, Floats, Floats]]
+Engine = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
 
 def numpy_engine(pipeline: Pipeline, head: Head) -> Engine:
-    def run(straightened: Straightened) -> tuple[Floats, Floats, Floats]:
-        features = measure(straightened, pipeline).reshape(1, -1)
+    def run(patch: Floats) -> tuple[Floats, Floats, Floats]:
+        features = measure(patch, pipeline).reshape(1, -1)
         score = head.score(features)
         return features, score, head.grade(score)
 
@@ -56,12 +55,12 @@ class Model:
         if seen.view is None:
             return ungraded(seen.reason or "no_seam", self.id)
         view, manifest = seen.view, self.manifest
-        _, scores, grades = self.engine(view.straightened)
+        _, scores, grades = self.engine(view.patch)
         if not math.isfinite(scores.item()):
             raise ModelError(f"model {self.id} gave a score that is not a finite number")
         criteria = Criteria(manifest.familiar, manifest.pass_grade, manifest.borderline)
         result = criteria.decide(scores.item(), grades.item(), view.traits, view.seam.thread_seen)
         if result.verdict == "ungraded":
             return replace(result, model=self.id)
-        x, y = view.place(worst_column(view.straightened))
+        x, y = view.place(worst_column(view.patch))
         return replace(result, model=self.id, worst_x=round(x, 3), worst_y=round(y, 3))

@@ -2,7 +2,6 @@
 
 from seamgrade.arrays import Floats
 from seamgrade.model import Engine
-from seamgrade.vision.straighten import Straightened
 
 
 def onnx_engine(graph: bytes) -> Engine:
@@ -12,8 +11,8 @@ def onnx_engine(graph: bytes) -> Engine:
     options.intra_op_num_threads = 1  # Spare threads spin between frames, which heats a Pi.
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def run(straightened: Straightened) -> tuple[Floats, Floats, Floats]:
-        features, score, grade = session.run(None, straightened._asdict())
+    def run(patch: Floats) -> tuple[Floats, Floats, Floats]:
+        features, score, grade = session.run(None, {"patch": patch})
         return features, score, grade
 
     return run

@@ -25,12 +25,12 @@ def draw_cards(lamps: int) -> Frame:
     angles, phases = random.uniform(0, 2 * np.pi, (2, *waves.shape))
     folds = np.sin(waves * (x * np.cos(angles) + y * np.sin(angles)) + phases).sum(axis=0) / len(waves) ** 0.5
     cards = [[cloth * (1 + side * depth * folds) for side in (1, -1)[:lamps]] for depth in (0.12, 0.2)]
-    return np.clip(np.array(cards), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(cards, 0, 255), np.uint8)
 
 
 def score_cards(engine: Engine, cards: Frame) -> Floats:
     views = [observe(*card).view for card in cards]
-    return np.array([engine(view.straightened)[1][0] if view else np.nan for view in views])
+    return np.array([engine(view.patch)[1][0] if view else np.nan for view in views])
 
 
 def check_cards(engine: Engine, cards: Frame, expected: Floats) -> None:

@@ -83,8 +83,8 @@ def test_a_second_frame_under_the_same_lamp_never_passes(two_lamps, grade):
 @pytest.mark.parametrize("change", ALIKE)
 def test_the_score_is_steady(model, change):
     frame = photograph(Seam(2.7, seed=81, fabric="oxford"), Rig(1400, 480))
-    seen = [model.observe(picture).view.straightened for picture in (frame, ALIKE[change](frame))]
-    before, after = (model.engine(straightened)[1].item() for straightened in seen)
+    seen = [model.observe(picture).view.patch for picture in (frame, ALIKE[change](frame))]
+    before, after = (model.engine(patch)[1].item() for patch in seen)
     assert after == pytest.approx(before, abs=0.2)
 
 

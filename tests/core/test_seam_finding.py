@@ -59,7 +59,7 @@ def test_thick_thread():
 def test_two_rows_of_stitching_are_one_seam_and_neither_is_measured_as_cloth(gauge_px):
     view = observe(frame(cloth() + line(Y - gauge_px / 2) + line(Y + gauge_px / 2))).view
     assert np.abs(view.points[:, 1] - 0.5).max() * SIZE < 3
-    shades = np.exp(view.straightened.patch.mean(axis=1))
+    shades = np.exp(view.patch.mean(axis=1))
     assert np.abs(np.delete(shades, np.s_[16:20]) / np.median(shades) - 1).max() < 0.05
 
 
@@ -127,4 +127,4 @@ def test_any_frame_gives_a_reason_or_finite_numbers(height, width, seed, scratch
         cv2.line(picture, *ends, int(random.integers(256)), int(random.integers(1, 4)))
     with np.errstate(all="raise"):
         seen = observe(picture)
-    assert seen.reason or np.isfinite([*seen.view.traits, *seen.view.straightened.patch.ravel()]).all()
+    assert seen.reason or np.isfinite([*seen.view.traits, *seen.view.patch.ravel()]).all()

@@ -35,7 +35,7 @@ def model_giving(grade, name="default", lamps=1, fit_for_use=True):
     """The bytes of a model that scores `seam_frames()` at `grade`, so that a result shows who graded it."""
     pipeline = Pipeline(lamps=lamps)
     views = [observe(*seam_frames(seed, lamps)).view for seed in range(4)]
-    features = measure(views[0].straightened, pipeline).astype(float)
+    features = measure(views[0].patch, pipeline).astype(float)
     weights = np.full(len(features), 0.01 / len(features))
     head = Head(GRADES, np.r_[weights, grade - features @ weights], GRADES, GRADES[1:] - 0.5)
     manifest = Manifest(

@@ -22,7 +22,7 @@ GRADES = np.arange(1.0, 6)
 @pytest.mark.parametrize("feature_set", get_args(FeatureSet))
 def test_plain_onnx_runtime_gives_the_same_features_score_and_grade(feature_set, kernel):
     pipeline = Pipeline(features=feature_set, fft_window=(5, 22))
-    seams = [observe(photograph(Seam(grade))).view.straightened for grade in GRADES]
+    seams = [observe(photograph(Seam(grade))).view.patch for grade in GRADES]
     features = np.array([measure(seam, pipeline) for seam in seams], float)
     scale = 1 / features.std(axis=0)
     if kernel:
@@ -34,6 +34,6 @@ def test_plain_onnx_runtime_gives_the_same_features_score_and_grade(feature_set,
     onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)
     session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     for seam in seams:
-        outputs = session.run(["features", "score", "grade"], {"patch": seam.patch})
+        outputs = session.run(["features", "score", "grade"], {"patch": seam})
         for theirs, ours in zip(outputs, numpy_engine(pipeline, head)(seam), strict=True):
             assert theirs == pytest.approx(ours, abs=1e-3)

@@ -6,7 +6,7 @@ from onnx import helper
 from seamgrade.head import Head
 from seamgrade.model import numpy_engine
 from seamgrade.vision.settings import Pipeline
-from seamgrade.vision.straighten import COLUMNS, ROWS, Straightened
+from seamgrade.vision.straighten import COLUMNS, ROWS
 from seamgrade_trainer.onnx_tracing import Recorder
 
 # The newest versions that every ONNX Runtime from 1.20 on can load.
@@ -17,8 +17,8 @@ def export_onnx(pipeline: Pipeline, head: Head) -> bytes:
     """A graph from `patch` to `features`, `score` and `grade`."""
     recorder = Recorder()
     example = np.random.default_rng(0).random((ROWS, COLUMNS), np.float32)
-    straightened = Straightened(recorder.input("patch", example))
-    features, score, grade = numpy_engine(pipeline, head)(straightened)
+    patch = recorder.input("patch", example)
+    features, score, grade = numpy_engine(pipeline, head)(patch)
     graph = recorder.graph("seamgrade", features=features, score=score, grade=grade)
     model = helper.make_model(
         graph,

@@ -4,30 +4,29 @@ from seamgrade.arrays import Floats
 from seamgrade.vision.published import HARMONICS, fractal_dimension, intensity_curves, magnitudes, roughness
 from seamgrade.vision.relief import fold_strength, relief
 from seamgrade.vision.settings import Pipeline
-from seamgrade.vision.straighten import Straightened
 
 __all__ = ["HARMONICS", "measure", "spectra", "worst_column"]
 
 
-def spectra(straightened: Straightened) -> Floats:
+def spectra(patch: Floats) -> Floats:
     """(4, HARMONICS): the `fft` features are the means of columns `first - 1` to `last - 1`."""
-    return magnitudes(intensity_curves(straightened.patch))
+    return magnitudes(intensity_curves(patch))
 
 
-def measure(straightened: Straightened, pipeline: Pipeline) -> Floats:
+def measure(patch: Floats, pipeline: Pipeline) -> Floats:
     """The (d,) float32 features that `pipeline` names."""
     match pipeline.features:
         case "relief":
-            return relief(straightened.patch)
+            return relief(patch)
         case "roughness":
-            return roughness(intensity_curves(straightened.patch))
+            return roughness(intensity_curves(patch))
         case "fractal":
-            return fractal_dimension(intensity_curves(straightened.patch))
+            return fractal_dimension(intensity_curves(patch))
         case "fft":
             first, last = pipeline.fft_window
-            mean: Floats = spectra(straightened)[:, first - 1 : last].mean(axis=1)
+            mean: Floats = spectra(patch)[:, first - 1 : last].mean(axis=1)
             return mean
 
 
-def worst_column(straightened: Straightened) -> int:
-    return int(fold_strength(straightened.patch).argmax())
+def worst_column(patch: Floats) -> int:
+    return int(fold_strength(patch).argmax())

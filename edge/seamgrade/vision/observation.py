@@ -9,7 +9,7 @@ from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import FrameError
 from seamgrade.vision.frames import Working, check_frame, could_hold_a_seam, working_picture
 from seamgrade.vision.seam import Seam, find_seam
-from seamgrade.vision.straighten import Straightened, log_band, straighten
+from seamgrade.vision.straighten import log_band, straighten
 from seamgrade.vision.traits import describe
 
 #: Grey levels beyond which folds no longer show, and the share of the cloth that may lie there.
@@ -26,7 +26,8 @@ class View:
     seam: Seam
     #: Width and height of the working picture, in whose pixels `seam` is given.
     size_px: tuple[int, int]
-    straightened: Straightened
+    #: (ROWS, COLUMNS) float32 shading, with the seam between the middle rows.
+    patch: Floats
     #: The values of `Traits`.
     traits: Floats
 

@@ -1,7 +1,6 @@
 """The band of cloth around a seam, resampled so that the seam runs straight along its middle."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,11 +20,6 @@ _SOFTNESS_CELLS = 0.35
 _MATCHING = 0.14
 #: Folds scale the light, so their logarithm is the same at any exposure and on any shade of cloth.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 2)
-
-
-class Straightened(NamedTuple):
-    #: (ROWS, COLUMNS) float32 shading, with the seam between the middle rows.
-    patch: Floats
 
 
 def row_offsets_px(seam: Seam) -> Floats:
@@ -50,9 +44,9 @@ def log_band(working: Working, seam: Seam) -> Floats:
     return np.asarray(cv2.LUT(cv2.transpose(band), _LOGARITHM), np.float32)
 
 
-def straighten(bands: list[Floats]) -> Straightened:
+def straighten(bands: list[Floats]) -> Floats:
     """With lamps at opposite ends, print and colour are alike in both bands and the folds are reversed."""
-    return Straightened(bands[0] if len(bands) == 1 else (bands[0] - bands[1]) / 2)
+    return bands[0] if len(bands) == 1 else (bands[0] - bands[1]) / 2
 
 
 def _kernel(variance: float) -> Floats:

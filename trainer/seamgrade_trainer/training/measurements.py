@@ -38,18 +38,18 @@ def measure_sample(sample: Sample) -> Measurement | str:
     seen = observe(frame, frame_b)
     if seen.view is None:
         return seen.reason or "no_seam"
-    straightened = seen.view.straightened
+    patch = seen.view.patch
     features = {
-        name: spectra(straightened)
+        name: spectra(patch)
         if name == "fft"
-        else measure(straightened, Pipeline(features=name, lamps=1 if frame_b is None else 2))
+        else measure(patch, Pipeline(features=name, lamps=1 if frame_b is None else 2))
         for name in get_args(FeatureSet)
     }
     return Measurement(
         features,
         seen.view.traits,
         seen.view.seam.thread_seen,
-        fingerprint(straightened.patch),
+        fingerprint(patch),
         frame.shape[1::-1],
         checksum(frame),
     )
