@@ -10,6 +10,7 @@ from itertools import count
 import pytest
 
 from seamgrade_station.models import service
+from seamgrade_station.models.history import read_history
 from seamgrade_station.models.holdings import Holdings
 from tests.support import wait_until
 from tests.support.fleet import ModelStation, Technician
@@ -87,6 +88,7 @@ def test_killed_at_each_step_it_has_the_old_model_or_the_new(station, technician
             station.models.offer(update, retained=True)  # As the broker does when the station is back.
             station.await_grade(new)
         assert not list(station.state_dir.glob("models/.*"))
+        assert len(read_history(station.state_dir)) == len(read_history(before)) + 1
         shutil.rmtree(station.state_dir)
         shutil.copytree(before, station.state_dir)
     switch = grades.index(new)
@@ -106,6 +108,20 @@ def test_three_crashes_in_a_row_bring_back_the_previous_model(station, technicia
     with station:
         assert station.grade() == 1
         assert "crashed 3 times" in station.models.report().recipes["default"].note
+
+
+def test_three_runs_that_give_up_go_back_one_model_and_no_further(station, technician):
+    with station:
+        station.models.offer(technician.sign(model_giving(4)))
+        station.await_grade(4)
+    grades = []
+    for _ in range(7):
+        with station:
+            grades.append(station.grade())
+            station.models.crashed(ValueError("no such exposure"))
+    assert grades == [4, 4, 4, 2, 2, 2, 2]
+    with station:
+        assert "no such exposure" in station.models.report().recipes["default"].note
 
 
 def test_crashes_do_not_unseat_a_model_that_has_proved_itself(station, technician, monkeypatch):

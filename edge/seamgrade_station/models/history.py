@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -28,13 +29,16 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     detail: str = ""
 
 
-def record(state_dir: Path, event: str, recipe: str, model: str | None, by: str, detail: str = "") -> None:
-    said = printable(f"{event}: recipe {recipe}, model {model or 'none'}, by {by}. {detail}".strip())
-    log.log(logging.WARNING if event == "backed_out" else logging.INFO, "%s", said)
-    line = msgspec.json.encode(
-        Event(time=utc_now(), event=event, recipe=recipe, model=model, by=by, detail=detail)
+def happened(event: str, recipe: str, model: str | None, by: str, detail: str = "") -> Event:
+    return Event(time=utc_now(), event=event, recipe=recipe, model=model, by=by, detail=detail)
+
+
+def record(state_dir: Path, event: Event) -> None:
+    said = (
+        f"{event.event}: recipe {event.recipe}, model {event.model or 'none'}, by {event.by}. {event.detail}"
     )
-    path = state_dir / _CURRENT
+    log.log(logging.WARNING if event.event == "backed_out" else logging.INFO, "%s", printable(said.strip()))
+    line, path = msgspec.json.encode(event), state_dir / _CURRENT
     try:
         with path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
@@ -48,11 +52,20 @@ def record(state_dir: Path, event: str, recipe: str, model: str | None, by: str,
         log.error("cannot add to %s: %s", path, error.strerror)
 
 
+def record_if_missing(state_dir: Path, event: Event) -> None:
+    with suppress(OSError):  # A history that cannot be read is no reason not to grade.
+        if event not in _events(state_dir):
+            record(state_dir, event)
+
+
 def read_history(state_dir: Path) -> list[Event]:
     """Oldest first, without any line that a power cut tore."""
-    events = []
+    return list(_events(state_dir))
+
+
+def _events(state_dir: Path) -> Iterator[Event]:
     for path in filter(Path.exists, (state_dir / _EARLIER, state_dir / _CURRENT)):
-        for line in path.read_bytes().splitlines():
-            with suppress(msgspec.DecodeError, UnicodeError):
-                events.append(msgspec.json.decode(line, type=Event))
-    return events
+        with path.open("rb") as file:
+            for line in file:
+                with suppress(msgspec.DecodeError, UnicodeError):
+                    yield msgspec.json.decode(line, type=Event)

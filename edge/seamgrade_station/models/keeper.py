@@ -3,7 +3,6 @@
 import logging
 import time
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -17,6 +16,7 @@ from seamgrade.updates.signed import Order, Refused, Update, sha256
 from seamgrade.versioned import NewerFormat
 from seamgrade_station.machine import boot_id, utc_now
 from seamgrade_station.models import history
+from seamgrade_station.models.history import Event, happened
 from seamgrade_station.models.holdings import Holdings, Misfit
 from seamgrade_station.models.state import Recipe, State
 
@@ -39,27 +39,29 @@ _EVENTS = {
 class Keeper:
     def __init__(self, holdings: Holdings, state_dir: Path, mismatch: Misfit) -> None:
         self._holdings, self._shelf, self._mismatch = holdings, holdings.shelf, mismatch
-        self._record = partial(history.record, state_dir)
+        self._state_dir = state_dir
         self._save_at: float | None = None
         self._disk_problem: str | None = None
 
     def begin_run(self) -> None:
         """Count a crash if the last run ended abruptly, though not if the power went."""
-        state, name, boot = self._holdings.state, self._holdings.in_use, boot_id() or "unknown"
-        recipe = self._recipe_in_use()
-        if name and recipe.crashes is not None and state.running_in_boot == boot:
-            recipe.crashes += 1
-            if recipe.crashes > CRASHES_ALLOWED:
-                self.back_out(name, f"the station crashed {recipe.crashes} times in a row")
+        state, boot = self._holdings.state, boot_id() or "unknown"
+        if state.last_event:
+            history.record_if_missing(self._state_dir, state.last_event)
+        abrupt, state.running_in_boot = state.running_in_boot == boot, boot
+        if abrupt:
+            self._count_crash("it ended abruptly")
         if state.lost:
             log.error(_LOST)
-        state.running_in_boot = boot
         self._save()
 
-    def end_run(self) -> None:
+    def end_run(self, crash: str | None) -> None:
         self._holdings.state.running_in_boot = None
-        recipe = self._recipe_in_use()
-        recipe.crashes = recipe.crashes and 0
+        if crash:
+            self._count_crash(crash)
+        else:
+            recipe = self._recipe_in_use()
+            recipe.crashes = recipe.crashes and 0
         self._save()
 
     def end_trial(self) -> None:
@@ -77,19 +79,20 @@ class Keeper:
             state.recipes.setdefault(order.recipe, Recipe()).carry_out(update, held)
             if order.slot == "live" and not state.lost and holdings.in_use in (None, order.recipe):
                 state.selected = order.recipe
+            kind, model = _EVENTS[order.action, order.slot], held.id if held else None
+            state.last_event = happened(kind, order.recipe, model, update.by, f"Counter {order.counter}.")
             self._commit(state)
         except OSError as error:
             self._save_at = time.monotonic()  # One copy of the state may already name the refused model.
             raise Refused("storage", f"the station could not store it: {error.strerror}") from error
-        event = _EVENTS[order.action, order.slot]
-        self._record(event, order.recipe, held.id if held else None, update.by, f"Counter {order.counter}.")
+        history.record(self._state_dir, state.last_event)
 
     def select(self, name: str, source: str) -> None:
         state = self._holdings.state
         state.selected, state.lost = name, False
-        self._save()
-        active = self._holdings.active()
-        self._record("selected", active.recipe or name, active.model.id if active.model else None, source)
+        recipe = self._holdings.in_use or name
+        model = next((held.id for held in self._holdings.lineage(recipe)), None)
+        self._save_with(happened("selected", recipe, model, source))
 
     def back_out(self, name: str, why: str) -> None:
         """The counter stays, so the update that brought the faulty model cannot bring it back."""
@@ -103,14 +106,12 @@ class Keeper:
         faulty, previous = lineage[:2]
         recipe.go_back_to(previous)
         recipe.note = f"went back from model {faulty.id} to {previous.id}: {why}"
-        self._save()
-        self._record("backed_out", name, previous.id, THE_STATION, recipe.note)
+        self._save_with(happened("backed_out", name, previous.id, THE_STATION, recipe.note))
 
     def drop_shadow(self, name: str, shadow: Model, why: str) -> None:
         recipe = self._holdings.recipe(name)
         recipe.shadow, recipe.tally, recipe.note = None, Tally(), f"removed shadow {shadow.id}: {why}"
-        self._save()
-        self._record("shadow_removed", name, shadow.id, THE_STATION, recipe.note)
+        self._save_with(happened("shadow_removed", name, shadow.id, THE_STATION, recipe.note))
 
     def count(self, live: Result, shadow: Result) -> None:
         tally = self._recipe_in_use().tally
@@ -132,6 +133,13 @@ class Keeper:
 
     def _recipe_in_use(self) -> Recipe:
         return self._holdings.recipe(self._holdings.in_use or "")
+
+    def _count_crash(self, how: str) -> None:
+        name, recipe = self._holdings.in_use, self._recipe_in_use()
+        if name and recipe.crashes is not None:
+            recipe.crashes += 1
+            if recipe.crashes > CRASHES_ALLOWED:
+                self.back_out(name, f"the station crashed {recipe.crashes} times in a row ({how})")
 
     def _install(self, update: Update) -> Held:
         model, digest = self._examine(update.order, update.content), sha256(update.content)
@@ -179,6 +187,11 @@ class Keeper:
         self._shelf.write_state(state)
         self._holdings.state, self._save_at, self._disk_problem = state, None, None
         self._shelf.tidy(state)
+
+    def _save_with(self, event: Event) -> None:
+        self._holdings.state.last_event = event
+        self._save()
+        history.record(self._state_dir, event)
 
     def _save(self) -> None:
         """For changes that must take effect even if the disk fails: it is tried again until it works."""

@@ -64,6 +64,7 @@ class Models:
         self._refusals: deque[Refusal] = deque(maxlen=REFUSALS_KEPT)
         #: By recipe. The broker may deliver a retained promotion before the shadow that it names.
         self._early: dict[str, Update] = {}
+        self._crash: str | None = None
         self._closing = False
         self._worker = threading.Thread(target=self._work, name="models", daemon=True)
 
@@ -105,6 +106,10 @@ class Models:
             self._fault = active, _described(error)
             self.current = Active(active.recipe, reason="switching_model")
         self._changed()
+
+    def crashed(self, error: BaseException) -> None:
+        """The run will end in good order, but of something that a new model may have caused."""
+        self._crash = _described(error)
 
     def select(self, name: str, source: str) -> None:
         # One letter more than a recipe may have, so that cutting it never makes the name of one.
@@ -155,7 +160,7 @@ class Models:
                 self._do_what_waits(ticking and not closing)
             except Exception:  # Without this thread the station could never be updated again.
                 log.exception("looking after the models failed")
-        self._keeper.end_run()
+        self._keeper.end_run(self._crash)
 
     def _do_what_waits(self, ticking: bool) -> None:
         with self._lock:

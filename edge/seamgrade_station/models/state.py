@@ -6,6 +6,7 @@ import msgspec
 
 from seamgrade.updates.report import Accepted, Held, Tally
 from seamgrade.updates.signed import Refused, Slot, Update
+from seamgrade_station.models.history import Event
 
 MODELS_KEPT = 10
 
@@ -63,3 +64,5 @@ class State(msgspec.Struct, kw_only=True):
     #: The boot in which a run began, until that run ends in good order.
     running_in_boot: str | None = None
     recipes: dict[str, Recipe] = {}
+    #: Saved with the change itself, in case the station dies before it reaches the history.
+    last_event: Event | None = None
