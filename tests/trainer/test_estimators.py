@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from sklearn.base import clone
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
@@ -28,7 +29,7 @@ def problem(count=150, noise=0.4, seed=0, cuts=(-1.5, -0.2, 0.3, 2)):
     return X[:, :4], np.digitize(X @ [1.2, -0.8, 0.5, 0, noise], cuts) + 1
 
 
-@each_estimator
+@pytest.mark.parametrize("estimator", [*ALL, LSOC(probability=True), KernelLSOC(probability=True)], ids=str)
 @pytest.mark.filterwarnings("ignore")
 def test_passes_scikit_learns_checks(estimator):
     check_estimator(estimator)
@@ -122,6 +123,11 @@ def test_probabilities_are_calibrated_on_unseen_samples():
         assert (y[600:][bins == each] <= 2).mean() == pytest.approx(low[bins == each].mean(), abs=0.06)
 
 
+def test_a_perfect_fit_to_noise_gives_no_confident_probabilities():
+    X, y = np.random.default_rng(0).normal(size=(260, 200)), np.arange(60) % 3
+    assert LSOC(probability=True).fit(X[:60], y).predict_proba(X[60:]).max(axis=1).mean() < 0.5
+
+
 def test_auto_takes_the_kernel_for_rings_and_a_line_for_a_line():
     X, y = problem(count=300, noise=0)
     rings = np.digitize(np.hypot(X[:, 0], X[:, 1]), [0.8, 1.5])
@@ -158,6 +164,32 @@ def test_any_ordered_labels_give_the_same_model(estimator):
     categorical = pd.Series(pd.Categorical(names[y - 1], names, ordered=True))
     assert (clone(estimator).fit(X, categorical).predict(X) == names[expected - 1]).all()
     assert clone(estimator).fit(X, y / 2 - 1).score(X, y / 2 - 1) == (expected == y).mean()
+
+
+@pytest.mark.parametrize("estimator", [LSOC(probability=True), OrdinalLogistic()], ids=str)
+def test_scikit_learns_metrics_read_the_probabilities_of_named_classes_rightly(estimator):
+    X, y = problem()
+    names = np.array(["worst", "bad", "fair", "good", "best"])
+    named = clone(estimator).set_params(classes=list(names)).fit(X, names[y - 1])
+    expected = log_loss(y, clone(estimator).fit(X, y).predict_proba(X))
+    assert log_loss(names[y - 1], named.predict_proba(X)) == pytest.approx(expected)
+    assert named.order_.tolist() == names.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+def test_numerals_thirds_and_a_frames_categories_keep_their_order():
+    X, y = problem()
+    names = pd.Categorical.from_codes(y - 1, list("edcba"), ordered=True)
+    for labels in (y * 3).astype(str), y / 3, pd.DataFrame({"y": names}):
+        assert LSOC().fit(X, labels).coef_ == pytest.approx(LSOC().fit(X, y).coef_)
+
+
+@each_estimator
+def test_weights_that_are_tiny_shares_give_the_same_model(estimator):
+    X, y = problem()
+    weighted = clone(estimator).fit(X, y, np.full(len(y), 1e-7))
+    assert weighted.project(X) == pytest.approx(clone(estimator).fit(X, y).project(X))
+    assert weighted.thresholds_ == pytest.approx(clone(estimator).fit(X, y).thresholds_)
 
 
 def test_half_grades_work_in_model_selection():

@@ -27,7 +27,7 @@ class AutoOrdinal(OrdinalClassifier):
     ----------
     method_ names the choice, and errors_ holds each candidate's mean absolute error in classes,
     over the folds that it ran before it fell clearly behind.
-    thresholds_, classes_, and coef_ if the choice is linear.
+    thresholds_, order_, classes_, and coef_ if the choice is linear.
     """
 
     def __init__(

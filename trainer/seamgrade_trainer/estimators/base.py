@@ -39,7 +39,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         features = self._features(X)
-        predicted: NDArray[Any] = self.classes_[classify(self._head, features).astype(int) - 1]
+        predicted: NDArray[Any] = self.order_[classify(self._head, features).astype(int) - 1]
         return predicted
 
     def project(self, X: ArrayLike) -> Floats:
@@ -52,6 +52,15 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         check_consistent_length(X, y, sample_weight)
         right = self.predict(X) == column_or_1d(y)
         return float(np.average(right, weights=_weights(sample_weight, len(right))))
+
+    def _by_class(self, by_rank: Floats) -> Floats:
+        """(n, K) probabilities, with their columns reordered from `order_` to `classes_`."""
+        return by_rank[:, np.argsort(self.order_)]
+
+    def _likeliest(self, X: ArrayLike) -> NDArray[Any]:
+        places = self.predict_proba(X).argmax(axis=1)
+        likeliest: NDArray[Any] = self.classes_[places]
+        return likeliest
 
     def _keep(self, head: Head) -> None:
         self._head, self.thresholds_, self.intercept_ = head, head.thresholds, float(head.b[-1])
@@ -73,10 +82,15 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         weights = _weights(sample_weight, len(labels))
         self._dropped = (weights == 0).nonzero()[0]
         rows = np.flatnonzero(weights) if len(self._dropped) else slice(None)
-        self.classes_, ranks = ranked(labels[rows], order)
+        self.order_, ranks = ranked(labels[rows], order)
+        # scikit-learn's metrics take the columns of `predict_proba` to be sorted, whatever `classes_` says.
+        self.classes_ = np.sort(self.order_) if hasattr(self, "predict_proba") else self.order_
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs at least two classes, but y has only one class")
-        return Examples(features[rows], np.arange(1.0, len(self.classes_) + 1), ranks, weights[rows])
+        # As copies, weights that are mere shares would add up to less data than the faintest penalty.
+        self._one_copy = min(weights.max(), 1)
+        copies = weights[rows] / self._one_copy if self._one_copy < 1 else weights[rows]
+        return Examples(features[rows], np.arange(1.0, len(self.classes_) + 1), ranks, copies)
 
     def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
         """scikit-learn's checks take longer than a small fit, so arrays that need none of them skip them."""

@@ -1,10 +1,10 @@
 """LSOC, its kernel form, and the naive least squares that it improves on."""
 
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metaestimators import available_if
 
 from seamgrade.arrays import Floats
@@ -28,9 +28,12 @@ class _LeastSquares(OrdinalClassifier):
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """(n, K), calibrated on leave-one-out outputs. `predict` follows the thresholds, not these."""
+        """(n, K), calibrated on leave-one-out outputs."""
         outputs = self.project(X)
-        return probabilities(self._calibration, outputs[:, None])
+        return self._by_class(probabilities(self._calibration, outputs[:, None]))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        return self._likeliest(X) if self.probability else super().predict(X)
 
 
 class LSOC(_LeastSquares):
@@ -49,13 +52,13 @@ class LSOC(_LeastSquares):
     ordered : keep the class values ascending. Fitted thresholds imply it.
     thresholds : "nearest" class value, or fitted to leave-one-out outputs: at the class "quantile"s,
         at the "median" of the calibrated probabilities, or "balanced" between the data and the nearest.
-    probability : offer `predict_proba`.
+    probability : offer `predict_proba`, and predict the likeliest class whatever the thresholds.
     ends : the values of the lowest and highest class, by default 1 and K. They change no prediction.
     classes : the labels, lowest first, if that is not their sorted order.
 
     Attributes
     ----------
-    coef_, intercept_, z_, thresholds_, classes_, alpha_, and invariant_error_, which is r_z^2.
+    coef_, intercept_, z_, thresholds_, order_, classes_, alpha_, and invariant_error_, which is r_z^2.
     """
 
     def __init__(

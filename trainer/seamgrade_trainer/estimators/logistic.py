@@ -23,7 +23,7 @@ class OrdinalLogistic(OrdinalClassifier):
 
     Attributes
     ----------
-    coef_, thresholds_ (t), classes_ and log_likelihood_.
+    coef_, thresholds_ (t), order_, classes_ and log_likelihood_.
     """
 
     def __init__(
@@ -42,16 +42,13 @@ class OrdinalLogistic(OrdinalClassifier):
         check_choice("decision", self.decision, ("mode", "median"))
         head = fit_logistic(examples, self.alpha)
         own = np.take_along_axis(probabilities(head, examples.features), examples.ranks[:, None], axis=1)
-        self.log_likelihood_ = float(examples.weights @ np.log(np.maximum(own[:, 0], 1e-300)))
+        weights = examples.weights * self._one_copy
+        self.log_likelihood_ = float(weights @ np.log(np.maximum(own[:, 0], 1e-300)))
         return head
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         features = self._features(X)
-        return probabilities(self._head, features)
+        return self._by_class(probabilities(self._head, features))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        if self.decision == "median":
-            return super().predict(X)
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        predicted: NDArray[Any] = self.classes_[likeliest]
-        return predicted
+        return self._likeliest(X) if self.decision == "mode" else super().predict(X)

@@ -107,6 +107,9 @@ class Ridge:
 
     def held_out(self, z: Floats, penalised: Penalised) -> Floats:
         """(M,) each sample's output when b is fitted without it, or without its specimen."""
+        if not penalised.alphas[0]:
+            # A fit that passes through every sample leaves residuals of 0 / 0, and this is their limit.
+            penalised = self.penalised(_WIDE_RANGE[0] * self._total)
         return self._memberships @ z - self._held_out_residuals(z, penalised)[:, 0]
 
     def _penalised(self, alphas: Floats, to_lead: NDArray[np.bool_] | bool) -> Penalised:
