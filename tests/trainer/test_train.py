@@ -18,6 +18,7 @@ from seamgrade.spreadsheet import csv_bytes
 from seamgrade.vision.settings import FeatureSet
 from seamgrade_trainer.commands.train import train as command
 from seamgrade_trainer.simulator import write_data_set
+from seamgrade_trainer.training.evaluate import evaluate_model
 from seamgrade_trainer.training.seams import Seams
 from seamgrade_trainer.training.train import train_model
 from seamgrade_trainer.training.validation import Choices, Validation
@@ -100,6 +101,35 @@ def test_shuffled_labels_are_reported_as_chance(samples, tmp_path):
     assert found["intervals"]["exact"][0] < 0.2 and not found["fit_for_use"]
     assert "unusable: it does no better than chance" in found["objections"][0]
     assert not seamgrade.load_model(tmp_path / "m.seam").manifest.validation.fit_for_use
+
+
+def regraded(folder, samples, change):
+    return table(folder, [replace(sample, grade=change(sample.grade)) for sample in samples])
+
+
+def test_grades_that_run_from_best_to_worst_make_the_model_unfit(samples, tmp_path):
+    content, found = train_model(regraded(tmp_path, samples, lambda grade: 6 - grade), Choices(pass_grade=4))
+    assert "more puckered" in found.objections[-1]
+    assert not parse_model(content).manifest.validation.fit_for_use
+
+
+def test_the_findings_do_not_depend_on_the_size_of_a_grade(samples, tmp_path):
+    def findings(size):
+        data = regraded(tmp_path, samples, lambda grade: grade * size)
+        content, found = train_model(data, Choices(pass_grade=3 * size))
+        manifest = parse_model(content).manifest
+        band = [edge / size for edge in manifest.borderline]
+        return [*band, manifest.validation.within_one, len(found.doubtful), len(found.objections)]
+
+    usual = findings(1)
+    assert findings(20) == pytest.approx(usual)
+    assert findings(0.25) == pytest.approx(usual)
+
+
+def test_a_slip_of_the_key_is_no_grade(samples, tmp_path):
+    data = table(tmp_path, [replace(samples[0], grade=44), *samples[1:]])
+    with pytest.raises(seamgrade.SeamgradeError, match=r"line 2: .* has the grade 44"):
+        train_model(data, Choices())
 
 
 def test_a_folds_results_owe_nothing_to_its_own_labels(samples):
@@ -190,6 +220,17 @@ def test_evaluate_counts_what_grade_gives(one_lamp_model, tmp_path):
 def test_evaluate_knows_the_pictures_that_were_learnt_from(one_lamp_model, one_lamp_table):
     printed = run_cli("evaluate", one_lamp_model, one_lamp_table).stdout
     assert "learnt from 60 of these 60 pictures" in printed and "rests on its cross-validation" in printed
+
+
+def test_evaluate_objects_when_even_learnt_pictures_disagree(one_lamp_model, samples, tmp_path):
+    data = regraded(tmp_path, samples, lambda grade: 6 - grade)
+    assert evaluate_model(seamgrade.load_model(one_lamp_model), data).objections
+
+
+def test_evaluate_blames_the_pictures_when_most_are_refused(one_lamp_model, samples, tmp_path):
+    data = table(tmp_path, [altered(tmp_path, sample, np.zeros_like) for sample in samples[:20]])
+    found = evaluate_model(seamgrade.load_model(one_lamp_model), data)
+    assert found.objections == ["It leaves 100 % ungraded, most often as 'exposure'."]
 
 
 def test_evaluate_says_that_a_model_needs_two_frames(two_lamp_model, one_lamp_table):

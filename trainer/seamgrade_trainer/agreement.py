@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seamgrade.arrays import Floats
+from seamgrade_trainer.grade_scale import one_grade
 
 #: Every interval is a 95 % one.
 _Z = NormalDist().inv_cdf(0.975)
@@ -136,7 +137,7 @@ def agreement(
         grades=scale.tolist(),
         confusion=confusion.tolist(),
         exact=share(error == 0, groups),
-        within_one=share(error <= 1 + _ROUNDING, groups),
+        within_one=share(error <= one_grade(scale) + _ROUNDING, groups),
         false_pass=share(passed[bad], groups[bad]),
         false_green=share((passed & ~unsure)[bad], groups[bad]),
         false_fail=share(~passed[~bad], groups[~bad]),

@@ -26,13 +26,16 @@ def evaluate_model(model: Model, data: Path) -> Assessment:
     judged = with_progress(judge, samples, "Grading")
     outcomes = [outcome for outcome, _ in judged]
     unseen = [outcome for outcome, seen in judged if not seen]
-    unfit = objections(unseen, manifest.grades, manifest.pass_grade)
+    enough = len({specimen_of(outcome) for outcome in unseen}) >= MIN_SPECIMENS
+    unfit = objections(unseen if enough else outcomes, manifest.grades, manifest.pass_grade)
     if len(unseen) < len(outcomes):
-        enough = len({specimen_of(outcome) for outcome in unseen}) >= MIN_SPECIMENS
-        unfit = unfit if enough else manifest.validation.objections
+        if not enough:
+            # Pictures that flatter a model can still speak against it, but not for it.
+            unfit = unfit or manifest.validation.objections
         notes.append(
             f"The model learnt from {len(outcomes) - len(unseen)} of these {len(outcomes)} pictures, so the"
-            f" figures flatter it. The verdict rests on {'the others' if enough else 'its cross-validation'}."
+            " figures flatter it. The verdict rests on"
+            f" {'the others' if enough else 'its cross-validation as well'}."
         )
     if unknown := sorted({outcome.label for outcome in outcomes} - set(manifest.grades)):
         notes.append(f"The model never gives these grades: {', '.join(f'{grade:g}' for grade in unknown)}.")

@@ -1,10 +1,13 @@
 """Whether a model is fit for use, and which labels look wrong."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from seamgrade.arrays import Floats
 from seamgrade_trainer.assessment import Outcome
+from seamgrade_trainer.grade_scale import one_grade
 from seamgrade_trainer.outcome_agreement import agreement_of, specimen_of
 
 MIN_SPECIMENS = 20
@@ -12,6 +15,8 @@ MIN_KAPPA = 0.6
 MIN_WITHIN_ONE = 0.85
 MAX_FALSE_GREEN = 0.1
 MAX_BORDERLINE = 0.4
+#: Grades that correlate with the pucker by more than this run from best to worst.
+_UPSIDE_DOWN = 0.4
 
 
 def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade: float) -> list[str]:
@@ -24,6 +29,9 @@ def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade:
         )
     if not (found.false_pass.total and found.false_fail.total):
         reasons.append(f"The pictures do not lie on both sides of the pass grade, {pass_grade:g}.")
+    elif 2 * found.ungraded.count > len(outcomes):
+        ((cause, _),) = Counter(filter(None, (outcome.result.reason for outcome in outcomes))).most_common(1)
+        return [*reasons, f"It leaves {found.ungraded.percent} ungraded, most often as '{cause}'."]
     elif found.kappa is None or found.kappa.low <= 0:
         commonest = max(map(sum, found.confusion)) / len(outcomes)
         reasons.append(
@@ -52,6 +60,16 @@ def objections(outcomes: Sequence[Outcome], grades: Sequence[float], pass_grade:
     return reasons
 
 
+def objections_to_order(pucker: Floats, labels: Floats) -> list[str]:
+    """A model learns grades given from best to worst just as well, and then passes the worst seams."""
+    if np.cov(pucker, labels)[0, 1] <= _UPSIDE_DOWN * pucker.std(ddof=1) * labels.std(ddof=1):
+        return []
+    return [
+        "The higher grades were given to the more puckered seams, so it would pass the worst ones."
+        " The lowest grade must be the worst."
+    ]
+
+
 def doubtful_labels(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Those whose score is over a grade from their label, and far beyond the usual miss; worst first."""
     graded = [outcome for outcome in outcomes if outcome.result.grade is not None]
@@ -59,7 +77,8 @@ def doubtful_labels(outcomes: Sequence[Outcome]) -> list[Outcome]:
         return []
     labels = np.array([outcome.label for outcome in graded])
     scores = np.array([outcome.result.score for outcome in graded], float)
-    misses = np.abs(np.clip(scores, labels.min(), labels.max()) - labels)
+    misses = np.abs(np.clip(scores, labels.min(), labels.max()) - labels) / one_grade(labels)
     # For normal errors, 4 medians are 2.7 standard deviations.
     limit = max(1.2, 4 * float(np.median(misses)))
-    return [graded[row] for row in np.argsort(-misses, kind="stable") if misses[row] > limit]
+    far = (graded[row] for row in np.argsort(-misses, kind="stable") if misses[row] > limit)
+    return [outcome for outcome in far if outcome.result.grade != outcome.label]

@@ -27,10 +27,23 @@ def read_graded(data: Path) -> tuple[list[Sample], list[str]]:
     """The samples that have a grade, and a note of any that have none."""
     listed = read_data(data)
     samples = [sample for sample in listed if sample.grade is not None]
+    _check_for_slips(samples)
     if (count := len({sample.grade for sample in samples})) > MAX_GRADES:
         raise SeamgradeError(f"{data}: has {count} different grades; the limit is {MAX_GRADES}")
     waiting = len(listed) - len(samples)
     return samples, [f"Left out for want of a grade: {waiting} of {len(listed)} pictures."] if waiting else []
+
+
+def _check_for_slips(samples: list[Sample]) -> None:
+    """A key that bounced would become a grade of its own, and bend the whole scale."""
+    given = [(grade, sample) for sample in samples for grade in (sample.grade or 0, *sample.ratings.values())]
+    if sum(grade <= 5 for grade, _ in given) >= 0.9 * len(given):
+        for grade, sample in given:
+            if grade > 10:
+                raise SeamgradeError(
+                    f"{sample.origin}: {sample.image.name} has the grade {grade:g},"
+                    " where nearly all the others are 5 or less; correct it"
+                )
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,11 @@ class Seams:
         named = same_names([sample.specimen for sample in self.samples])
         self.look_alikes = linked_groups(len(measured), alike)
         self.specimens = linked_groups(len(measured), [*alike, *named])
+
+    @property
+    def pucker(self) -> Floats:
+        """The first `relief` feature, which rises with the folds whatever the labels say."""
+        return self._features["relief"][:, 0]
 
     def examples(self, features: Floats) -> Examples:
         return Examples(features, self._grades, self._ranks, self._weights, self._ratings, self.specimens)

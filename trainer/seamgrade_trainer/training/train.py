@@ -14,11 +14,12 @@ from seamgrade.pictures import read_picture
 from seamgrade.result import ungraded
 from seamgrade.vision.familiarity import learn_familiar
 from seamgrade_trainer.assessment import Assessment, Outcome
+from seamgrade_trainer.grade_scale import is_usual
 from seamgrade_trainer.learning.examples import Indices
 from seamgrade_trainer.onnx_export import export_onnx
 from seamgrade_trainer.outcome_agreement import agreement_of
 from seamgrade_trainer.training.borderline import borderline_band
-from seamgrade_trainer.training.fitness import doubtful_labels, objections
+from seamgrade_trainer.training.fitness import doubtful_labels, objections, objections_to_order
 from seamgrade_trainer.training.methods import learner_for
 from seamgrade_trainer.training.seams import Seams, read_graded
 from seamgrade_trainer.training.validation import Choices, Validation
@@ -47,7 +48,12 @@ def train_model(data: Path, choices: Choices) -> tuple[bytes, Assessment]:
     assert fitted, "the grades were checked"
     grades, outcomes = fitted.head.grades.tolist(), _outcomes(seams, validation)
     found = agreement_of(outcomes, grades, choices.pass_grade)
-    unfit = objections(outcomes, grades, choices.pass_grade)
+    unfit = objections(outcomes, grades, choices.pass_grade) + objections_to_order(seams.pucker, seams.labels)
+    if not is_usual(grades):
+        notes.append(
+            f"The grades run from {grades[0]:g} (worst) to {grades[-1]:g} (best), and {choices.pass_grade:g}"
+            " or more passes; --pass-grade sets that."
+        )
     description = manifest.Manifest(
         name=choices.name,
         grades=grades,
