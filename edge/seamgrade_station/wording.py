@@ -9,6 +9,7 @@ _REASONS = {
     "no_seam": "no seam found",
     "blurred": "the picture is blurred",
     "exposure": "too dark or too bright",
+    "several_seams": "more than one seam is in view",
     "hidden": "part of the seam is hidden",
     "lamp": "one of the two lamps is not working",
     "unfamiliar": "cloth unlike the model's training",

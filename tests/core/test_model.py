@@ -11,6 +11,7 @@ from seamgrade.annotate import annotate
 from seamgrade.errors import FrameError
 from seamgrade.head import Head
 from seamgrade.verdict import Criteria
+from seamgrade.vision.familiarity import learn_familiar, objection
 from seamgrade_trainer.simulator import PLAIN_FABRICS, Rig, Seam, photograph
 from tests.support.spoiling import ALIKE, SPOILT
 
@@ -78,6 +79,26 @@ def test_a_second_frame_under_the_same_lamp_never_passes(two_lamps, grade):
     seam = Seam(grade, seed=80)
     for second in photograph(seam), photograph(seam, shot=1), photograph(seam, Rig(brightness=0.2), "b"):
         assert two_lamps.grade(photograph(seam), second).reason == "lamp"
+
+
+def test_stray_light_that_weakens_two_lamps_is_noticed(two_lamps):
+    falloff = np.linspace(1.2, 0.8, 700)
+    a, b = pair(Seam(2))
+    a, b = a * falloff, b * falloff[::-1]
+
+    def traits(stray):
+        frames = ((1 - stray) * frame + stray * (a + b) / 2 for frame in (a, b))
+        return two_lamps.observe(*(frame.astype(np.uint8) for frame in frames)).view.traits
+
+    familiar = learn_familiar(np.tile(traits(0), (40, 1)))
+    assert [objection(familiar, traits(stray)) for stray in (0.1, 0.4)] == [None, "lamp"]
+
+
+def test_a_card_beside_the_seam_is_not_flat_cloth(model):
+    frame = photograph(Seam(2, angle_deg=0, bow=0))
+    row = int(model.observe(frame).view.points[:, 1].max() * len(frame)) + 5
+    frame[row:] = np.median(frame)
+    assert model.grade(frame).verdict == "ungraded"
 
 
 @pytest.mark.parametrize("change", ALIKE)

@@ -82,6 +82,16 @@ def test_a_dark_seam_is_found_among_light_pinstripes():
     assert np.abs(y - 10).max() < 2
 
 
+@pytest.mark.parametrize("contrast", [50, -50])
+def test_a_straight_seam_does_not_answer_for_a_wavy_one_beside_it(contrast):
+    wavy = line(Y - 150 - 12 * np.sin(X / 50), contrast)
+    assert observe(frame(cloth() + line(Y + 120) + wavy)).reason == "several_seams"
+
+
+def test_a_seam_with_one_side_out_of_view_is_hidden():
+    assert observe(frame(cloth() + line(Y))[330:560]).reason == "hidden"
+
+
 NOT_SEAMS = {
     "bare cloth": cloth(),
     "an even grey": np.full((SIZE, SIZE), 128.0),

@@ -17,6 +17,8 @@ _BLACK, _WHITE, _MOST_LOST = 8, 250, 0.25
 _LOG_BLACK, _LOG_WHITE = np.log([_BLACK + 2, _WHITE + 2]).tolist()
 #: Softer than any thread in focus; a model narrows this to what its own rig gives.
 _LEAST_SHARPNESS = -1.8
+#: Of the seam's length.
+_NEEDED_BESIDE = 0.065
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +72,28 @@ def observe(frame: Frame, frame_b: Frame | None = None) -> Observation:
     if seam is None:
         lost = any(_lost(working.pixels, _BLACK, _WHITE) for working in lit)
         return Observation(reason="exposure" if lost else "no_seam")
+    if not seam.alone:
+        return Observation(reason="several_seams")
+    height, width = picture.shape
+    if _runs_along_the_edge(seam, width, height):
+        return Observation(reason="hidden")
     bands = [log_band(working, seam) for working in lit]
     if any(_lost(band, _LOG_BLACK, _LOG_WHITE) for band in bands):
         return Observation(reason="exposure")
     traits = describe(lit[0], seam, bands)
     if traits.sharpness < _LEAST_SHARPNESS:
         return Observation(reason="blurred")
-    height, width = picture.shape
     return Observation(View(seam, (width, height), straighten(bands), np.array(traits)))
+
+
+def _runs_along_the_edge(seam: Seam, width: int, height: int) -> bool:
+    """Whether, on one side, the cloth that shows pucker best is out of view for much of the seam."""
+    reach_px = _NEEDED_BESIDE * seam.curve.length_px + seam.half_gauge_px
+    places = np.concatenate([seam.curve.points, seam.curve.normals * reach_px])[:, 12::24].T.tolist()
+    return any(
+        sum(not (0 <= x + side * dx < width and 0 <= y + side * dy < height) for x, y, dx, dy in places) > 2
+        for side in (1, -1)
+    )
 
 
 def _lost(levels: Frame | Floats, black: float, white: float) -> bool:

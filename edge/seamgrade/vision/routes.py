@@ -23,6 +23,8 @@ _SEARCHED_WIDTH = 0.9
 #: So that a leg's evidence fits in a byte, and a bright speck cannot outweigh a faint seam.
 _MOST_EVIDENCE = 255 // LEG
 _TURN_COST = 10
+#: Lines that are more units apart than this are different seams.
+APART = 40
 
 
 class Scan(NamedTuple):
@@ -42,6 +44,8 @@ class Route(NamedTuple):
     rivals: int
     #: Whether it slants as much as it may on more than one leg.
     strained: bool
+    #: Whether most legs also have good evidence somewhere far from it, as a second seam would give.
+    contested: bool
 
 
 def scan(working: Working, angle_deg: float, *, fine: bool) -> Scan:
@@ -69,8 +73,9 @@ def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
     pooling, steepest, sharpest_turn = (1, 9, 2) if fine else (2, 5, 1)
     pad = 2 * steepest
     evidence = _stack(maps, pooling, pad)
-    totals = _accumulate(_leg_sums(evidence, steepest), steepest, sharpest_turn)
-    width = evidence.shape[2]
+    sums, width = _leg_sums(evidence, steepest), evidence.shape[2]
+    strongest = sums.max(axis=1).reshape(len(sums), -1, width)
+    totals = _accumulate(sums, steepest, sharpest_turn)
     ends = []
     for source in range(len(maps)):
         final = totals[-1, :, source * width + pad : (source + 1) * width - pad]
@@ -79,9 +84,20 @@ def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
     for _, source, slope, column in sorted(ends):
         own = totals[:, :, source * width : (source + 1) * width]
         columns = _walk_back(own, slope, column, sharpest_turn)
-        rivals = _count_rivals(evidence[:, source], columns)
-        strained = np.count_nonzero(np.abs(columns[1:] - columns[:-1]) == 2 * steepest) > 1
-        yield Route(source, (columns - (pad - 0.5)) * pooling - 0.5, rivals, bool(strained))
+        yield Route(
+            source,
+            columns=(columns - (pad - 0.5)) * pooling - 0.5,
+            rivals=_count_rivals(evidence[:, source], columns),
+            strained=bool(np.count_nonzero(np.abs(columns[1:] - columns[:-1]) == pad) > 1),
+            contested=_is_contested(strongest, columns[1:], APART / pooling),
+        )
+
+
+def away_from(route: Route, found: Frame) -> Frame:
+    """An evidence map without what lies near the route."""
+    rows, columns = found.shape
+    on_route = np.interp(np.arange(rows), np.arange(-0.5, rows, LEG), route.columns)
+    return np.where(np.abs(np.arange(columns) - on_route[:, None]) > APART, found, 0)
 
 
 def _stack(maps: list[Frame], pooling: int, pad: int) -> Frame:
@@ -157,6 +173,13 @@ def _count_rivals(evidence: Frame, columns: Floats) -> int:
     floor = cv2.mean(profile)[0]
     strong = profile > floor + 0.6 * (max(profile[-1], profile[0], profile[1]) - floor)
     return int(np.count_nonzero(strong[2:] > strong[1:-1])) - int(strong[-1])
+
+
+def _is_contested(strongest: NDArray[np.int16], columns: Floats, apart: float) -> bool:
+    """From the (legs, maps, columns) evidence on the best leg that ends at each place."""
+    either = strongest.max(axis=1)
+    elsewhere = either * (np.abs(np.arange(either.shape[1]) - columns[:, None]) > apart)
+    return bool(2 * np.count_nonzero(elsewhere.max(axis=1) > 0.4 * either.max(axis=1)) > len(either))
 
 
 def _view(array: NDArray[_Number], shape: tuple[int, ...], steps: tuple[int, ...]) -> NDArray[_Number]:

@@ -27,6 +27,8 @@ class Seam:
     half_gauge_px: float
     #: False if only the gathers around it were found.
     thread_seen: bool
+    #: False if another seam is in view too.
+    alone: bool
     #: The share of its way across the picture that the seam covers.
     extent: float
     #: How strongly the thread shows at each point between its ends; about 1 where it is plain to see.
@@ -54,6 +56,7 @@ def find_seam(working: Working) -> Seam | None:
         curve=curve_through(points[:, kept]),
         half_gauge_px=abs(to_middle) * working.unit_px,
         thread_seen=stitching.reach != GATHERS_REACH,
+        alone=stitching.alone,
         extent=(last - first) / POINTS,
         presence=presence[kept],
     )

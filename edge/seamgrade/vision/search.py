@@ -1,15 +1,16 @@
 """Finding the seam: quick searches first, then slower ones for faint, thick or buried thread."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from seamgrade.arrays import Floats
+from seamgrade.arrays import Floats, Frame
 from seamgrade.vision.curves import Curve, curve_through, distance_px, sample_band
 from seamgrade.vision.frames import Working
 from seamgrade.vision.ridges import ridges
-from seamgrade.vision.routes import LEG, Route, Scan, best_routes, scan
+from seamgrade.vision.routes import LEG, Route, Scan, away_from, best_routes, scan
 from seamgrade.vision.stitching import Stitching, inspect_thread, weigh
 
 #: The ridge's reach in units, whether to search finely, and the clarity that settles the matter.
@@ -25,7 +26,7 @@ def find_stitching(working: Working) -> Stitching | None:
     faint = []
     for reach, fine, settling in _SEARCHES:
         found = []
-        for thread, strained in _threads(working, reach, fine):
+        for thread, strained in _threads(working, reach, fine, settling):
             if thread.clarity > settling and not strained:
                 return thread
             found.append(thread)
@@ -42,19 +43,29 @@ def find_stitching(working: Working) -> Stitching | None:
     return max(confirmed, key=lambda thread: thread.clarity, default=gathers)
 
 
-def _threads(working: Working, reach: int, fine: bool) -> Iterator[tuple[Stitching, bool]]:
+def _threads(working: Working, reach: int, fine: bool, settling: float) -> Iterator[tuple[Stitching, bool]]:
     """The best line in each direction, and whether its route was strained."""
     for angle in _directions(working):
         scanned = scan(working, angle, fine=fine)
         maps = [ridges(scanned.lanes, reach, bright) for bright in (False, True)]
-        # Rivals mean pinstripes or ribs, and grading one of those would pass a seam unseen.
-        route = next((route for route in best_routes(maps, fine=fine) if route.rivals < 2), None)
-        if (
-            route
-            and (curve := _in_picture(working, scanned, route, reach))
-            and (thread := inspect_thread(working, curve, reach, bright=bool(route.source)))
-        ):
+        if found := _best_thread(working, scanned, maps, reach, fine):
+            thread, route = found
+            if route.contested and thread.clarity > _FAINT_THREAD:
+                # Finely, since the straighter of two seams is found first, and is likely to be the better.
+                other = _best_thread(working, scanned, [away_from(route, each) for each in maps], reach, True)
+                thread = replace(thread, alone=not other or other[0].clarity < settling)
             yield thread, route.strained
+
+
+def _best_thread(
+    working: Working, scanned: Scan, maps: list[Frame], reach: int, fine: bool
+) -> tuple[Stitching, Route] | None:
+    # Rivals mean pinstripes or ribs, and grading one of those would pass a seam unseen.
+    route = next((route for route in best_routes(maps, fine=fine) if route.rivals < 2), None)
+    curve = route and _in_picture(working, scanned, route, reach)
+    if route and curve and (thread := inspect_thread(working, curve, reach, bright=bool(route.source))):
+        return thread, route
+    return None
 
 
 def _gathers(working: Working) -> Iterator[Stitching]:

@@ -34,6 +34,8 @@ class Stitching:
     column: int
     twin_column: int | None
     reach: int
+    #: False if another seam is in view too.
+    alone: bool = True
 
     def chance_strength(self) -> float:
         """How strongly a line would seem to show in the cloth beside this one."""

@@ -14,10 +14,9 @@ from seamgrade.vision.seam import Seam
 SIDE, COLUMNS = 18, POINTS
 ROWS = 2 * SIDE
 _FROM_SEAM = np.arange(ROWS, dtype=np.float32) - (ROWS - 1) / 2
-_SOFTNESS_CELLS = 0.35
-#: Fine pixels are blurred to match coarse ones, and a thumbnail is sharpened. The amount is set so that
-#: resized copies of real photographs keep their score.
-_MATCHING = 0.14
+#: The blur's variance in px^2 is _BLUR * cell^2 - _SHARPENING / cell, which sharpens a thumbnail. Both are
+#: set so that resized and cropped copies of real photographs keep their score.
+_BLUR, _SHARPENING = 0.17, 0.24
 #: Folds scale the light, so their logarithm is the same at any exposure and on any shade of cloth.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 2)
 
@@ -32,8 +31,7 @@ def row_offsets_px(seam: Seam) -> Floats:
 def log_band(working: Working, seam: Seam) -> Floats:
     """(ROWS, COLUMNS) the logarithm of the brightness, equally sharp whatever the size of the frame."""
     cell_px, offsets_px = seam.curve.length_px / (COLUMNS - 1), row_offsets_px(seam)
-    matching = _MATCHING * (working.unit_px**2 - 1 / working.unit_px)
-    kernel = _kernel((_SOFTNESS_CELLS * cell_px) ** 2 + matching)
+    kernel = _kernel(_BLUR * cell_px**2 - _SHARPENING / cell_px)
     # Only the box around the band is worth filtering.
     points, margin = seam.curve.points, offsets_px.item(-1) + len(kernel)
     left, top = (max(int(least - margin), 0) for least in points.min(axis=1).tolist())
@@ -53,7 +51,7 @@ def _kernel(variance: float) -> Floats:
     """A blur of this variance; a mild sharpening if it is negative."""
     if variance > 0.5:
         return np.asarray(
-            cv2.getGaussianKernel(2 * math.ceil(2.2 * variance**0.5) + 1, variance**0.5), np.float64
+            cv2.getGaussianKernel(2 * math.ceil(2 * variance**0.5) + 1, variance**0.5), np.float64
         )
     side = max(variance, -0.4) / 2
     return np.array([side, 1 - 2 * side, side])

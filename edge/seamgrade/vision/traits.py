@@ -28,6 +28,9 @@ _CLOTH_ROWS = np.r_[0 : SIDE - 4, SIDE + 4 : ROWS]
 _ACROSS_CLOTH = _bends(ROWS, 1)[np.r_[0 : SIDE - 6, SIDE + 4 : ROWS - 2]]
 _OUTERMOST_ROWS = np.array([0, 1, -2, -1])
 _PRINT = local_mean(POINTS, 1.5, POINTS // 4) - local_mean(POINTS, 8, POINTS // 4)
+_END_TO_END = np.polyfit(np.linspace(0, 1, POINTS), np.eye(POINTS), 1)[0].astype(np.float32)
+#: So that lamps which light the seam evenly give a steady value.
+_NO_FALLOFF = 0.15
 _GAP = np.full(POINTS // 12, 12 / POINTS, np.float32)
 
 
@@ -41,15 +44,19 @@ class Traits(NamedTuple):
     stitches: float
     weave: float
     grain: float
+    #: How much finer the cloth is on one side of the seam than on the other.
+    one_sidedness: float
     #: Broad marks away from the seam.
     pattern: float
     thread_contrast: float
     #: How far the seam reaches across the picture, and how well its faintest stretch shows.
     extent: float
     continuity: float
-    #: With two lamps: how much brighter the first frame is, and how much the two differ beyond that.
+    #: With two lamps: how much brighter the first frame is, how much the two differ beyond that, and how much
+    #: of it is the light's falling off from each lamp's end, which stray light weakens.
     lamp_balance: float
     lamp_contrast: float
+    lamp_falloff: float
 
 
 def describe(working: Working, seam: Seam, bands: list[Floats]) -> Traits:
@@ -60,24 +67,29 @@ def describe(working: Working, seam: Seam, bands: list[Floats]) -> Traits:
     thread = sample_band(working.pixels, seam.curve, across_px).astype(np.float32)
     steady = thread.T @ _STEADY
     edges, line = (_log_size(np.abs(bends @ steady).max(axis=0)) for bends in (_EDGES, _LINE))
-    weave_along, weave_across = _log_size(_bend(cloth)), _log_size(_ACROSS_CLOTH @ bands[0])
+    bends = _bend(cloth)
+    one_side, other_side = _log_size(bends[: SIDE - 4]), _log_size(bends[SIDE - 4 :])
+    weave_along, weave_across = (one_side + other_side) / 2, _log_size(_ACROSS_CLOTH @ bands[0])
     faintest = np.convolve(np.minimum(seam.presence, 1), _GAP, "valid").min()
-    balance = contrast = 0.0
+    balance = contrast = falloff = 0.0
     if len(bands) == 2:
         difference = bands[0] - bands[1]
         balance, contrast = cv2.mean(difference)[0], _log(cv2.meanStdDev(difference)[1].item())
+        falloff = _log(abs(cv2.mean(difference @ _END_TO_END)[0]) + _NO_FALLOFF)
     return Traits(
         brightness=level,
         sharpness=edges - line,
         stitches=_log_size(_bend(thread @ _ON_THREAD)) - line,
         weave=(weave_along + weave_across) / 2,
         grain=weave_along - weave_across,
+        one_sidedness=abs(one_side - other_side),
         pattern=_log_size(cloth[_OUTERMOST_ROWS] @ _PRINT),
         thread_contrast=line - level,
         extent=_log(seam.extent),
         continuity=_log(faintest),
         lamp_balance=balance,
         lamp_contrast=contrast,
+        lamp_falloff=falloff,
     )
 
 
