@@ -39,7 +39,7 @@ def sample_band(picture: Frame, curve: Curve, offsets_px: Floats) -> Frame:
     """(points, offsets) the pixels at each offset along each normal."""
     steps = np.ones((2, len(offsets_px)), np.float32)
     steps[1] = offsets_px
-    x, y = (np.array([curve.points[axis], curve.normals[axis]]).T @ steps for axis in (0, 1))
+    x, y = (np.array([curve.points, curve.normals]).reshape(2, -1).T @ steps).reshape(2, POINTS, -1)
     return np.asarray(cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.uint8)
 
 

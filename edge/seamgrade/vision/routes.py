@@ -84,12 +84,13 @@ def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
     for _, source, slope, column in sorted(ends):
         own = totals[:, :, source * width : (source + 1) * width]
         columns = _walk_back(own, slope, column, sharpest_turn)
+        contested = _is_contested(strongest, columns[1:], APART / pooling)
         yield Route(
             source,
             columns=(columns - (pad - 0.5)) * pooling - 0.5,
-            rivals=_count_rivals(evidence[:, source], columns),
+            rivals=_count_rivals(evidence[:, source], columns) if contested else 0,
             strained=bool(np.count_nonzero(np.abs(columns[1:] - columns[:-1]) == pad) > 1),
-            contested=_is_contested(strongest, columns[1:], APART / pooling),
+            contested=contested,
         )
 
 
@@ -177,9 +178,9 @@ def _count_rivals(evidence: Frame, columns: Floats) -> int:
 
 def _is_contested(strongest: NDArray[np.int16], columns: Floats, apart: float) -> bool:
     """From the (legs, maps, columns) evidence on the best leg that ends at each place."""
-    either = strongest.max(axis=1)
-    elsewhere = either * (np.abs(np.arange(either.shape[1]) - columns[:, None]) > apart)
-    return bool(2 * np.count_nonzero(elsewhere.max(axis=1) > 0.4 * either.max(axis=1)) > len(either))
+    far = np.abs(np.arange(strongest.shape[2]) - columns[:, None, None]) > apart
+    elsewhere, anywhere = (each.reshape(len(each), -1).max(axis=1) for each in (strongest * far, strongest))
+    return bool(2 * np.count_nonzero(elsewhere > 0.4 * anywhere) > len(columns))
 
 
 def _view(array: NDArray[_Number], shape: tuple[int, ...], steps: tuple[int, ...]) -> NDArray[_Number]:

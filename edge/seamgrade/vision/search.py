@@ -45,7 +45,7 @@ def find_stitching(working: Working) -> Stitching | None:
 
 def _threads(working: Working, reach: int, fine: bool, settling: float) -> Iterator[tuple[Stitching, bool]]:
     """The best line in each direction, and whether its route was strained."""
-    for angle in _directions(working):
+    for angle in _directions(working, quick=(reach, fine) == _SEARCHES[0][:2]):
         scanned = scan(working, angle, fine=fine)
         maps = [ridges(scanned.lanes, reach, bright) for bright in (False, True)]
         if found := _best_thread(working, scanned, maps, reach, fine):
@@ -83,10 +83,11 @@ def _gathers(working: Working) -> Iterator[Stitching]:
             yield weigh(curve, ridges(band, GATHERS_REACH, bright=True), GATHERS_REACH)
 
 
-def _directions(working: Working) -> tuple[int, ...]:
-    """A seam usually runs along the longer side."""
+def _directions(working: Working, quick: bool = False) -> tuple[int, ...]:
+    """A seam usually runs along the longer side. In a narrow picture only a plain one is sought across it."""
     height, width = working.pixels.shape
-    return (0, 90, 45, 135) if width > height else (90, 0, 45, 135)
+    angles = (0, 90, 45, 135) if width > height else (90, 0, 45, 135)
+    return angles if quick or max(height, width) < 2.5 * min(height, width) else angles[:1]
 
 
 def _in_picture(working: Working, scanned: Scan, route: Route, reach: int) -> Curve | None:
