@@ -251,3 +251,11 @@ def test_bad_input_gets_one_line(folder, arguments, cause):
     done = run_cli("label", *arguments, "--no-browser", cwd=folder.parent, check=False)
     assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True), done.stderr
     assert sorted(path.name for path in folder.parent.iterdir()) == ["empty", "set"]
+
+
+def test_another_scale_is_asked_for_and_not_guessed(folder):
+    book, _ = client_for(folder)
+    book.rate("Ana", book.catalogue.items[:1], 0.0, "screen")
+    done = run_cli("label", folder, "--no-browser", "--port", "0", check=False)
+    assert done.returncode and "list the whole scale with --grades" in done.stderr
+    assert Scale.listed("0, 50, 100").grades == [0, 50, 100]

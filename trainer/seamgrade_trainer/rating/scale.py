@@ -11,7 +11,7 @@ HALF_GRADES = tuple(steps / 2 for steps in range(2, 11))
 
 # On a QWERTY keyboard Q lies between 1 and 2, W between 2 and 3, and so on.
 _SPARE_KEYS = "qwertyuiopasdfghjkl"
-_GRADE = re.compile(r"\d{1,2}([.,]\d{1,2})?", re.ASCII)
+_GRADE = re.compile(r"\d{1,3}([.,]\d{1,2})?", re.ASCII)
 
 
 class Scale:
@@ -27,9 +27,10 @@ class Scale:
         return cls(map(_read_grade, re.split(r"[,;\s]+", text.strip())))
 
     @classmethod
-    def holding(cls, used: set[float]) -> "Scale":
+    def holding(cls, used: set[float]) -> "Scale | None":
+        """Another scale is not guessed from some of its grades: raters would be shown the wrong ends."""
         usual = next((grades for grades in (WHOLE_GRADES, HALF_GRADES) if used <= set(grades)), None)
-        return cls(usual or used | set(WHOLE_GRADES))
+        return cls(usual) if usual else None
 
     def grade_called(self, typed: str) -> float:
         if (grade := _read_grade(typed.strip())) not in self.keys:

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import segno
 
+from seamgrade.errors import SeamgradeError
 from seamgrade.terminal import printable
 from seamgrade.web.address import is_loopback, listen, page_url
 from seamgrade.web.server import Server
@@ -42,8 +43,16 @@ def hold_sitting(
 
 def _scale_so_far(book: Book) -> Scale:
     """So that a later round needs no options to offer the grades that this data set already uses."""
-    used = {grade for rater in book.raters() for grade in book.grades_of(rater).values() if grade is not None}
-    return Scale.holding(used)
+    given = [grade for rater in book.raters() for grade in book.grades_of(rater).values()]
+    for item in book.catalogue.items:
+        given += [item.sample.grade, *item.sample.ratings.values()]
+    used = {grade for grade in given if grade is not None}
+    if scale := Scale.holding(used):
+        return scale
+    raise SeamgradeError(
+        f"{book.catalogue.folder}: its grades, from {min(used):g} to {max(used):g}, are not all whole or half"
+        " grades of 1 to 5; list the whole scale with --grades, such as --grades 0,1,2,3,4"
+    )
 
 
 def _introduce(book: Book) -> None:
