@@ -43,9 +43,7 @@ def run_benchmark(name, module, bench, recording):
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(NAMES))
 @click.option("--list", "only_list", is_flag=True, help="Say what each benchmark times.")
-@click.option(
-    "--record", is_flag=True, help="Rewrite the tables in docs/speed.md; all of them, given no NAME."
-)
+@click.option("--record", is_flag=True, help="Rewrite the tables in the docs; all of them, given no NAME.")
 def main(names, only_list, record):
     """Run the named benchmarks, or all of them. The exit status is 1 if a target is missed."""
     sys.stdout.reconfigure(line_buffering=True)

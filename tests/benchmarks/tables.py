@@ -1,4 +1,4 @@
-"""Benchmark rows as Markdown, and their place in docs/speed.md."""
+"""Benchmark rows as Markdown, and their places in the docs."""
 
 import os
 import platform
@@ -10,7 +10,7 @@ import numpy as np
 from tests.support import PROJECT
 
 HEADER = "| Measured | seamgrade | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|"
-_PAGE = PROJECT / "docs" / "speed.md"
+_PAGES = PROJECT / "docs" / "speed.md", PROJECT / "docs" / "accuracy.md"
 _PLACE = re.compile(r"^<!-- (\w+) -->\n.*?^<!-- end -->$", re.MULTILINE | re.DOTALL)
 
 
@@ -29,15 +29,16 @@ def as_markdown(row):
 
 
 def recorded_names():
-    return _PLACE.findall(_PAGE.read_text("utf-8"))
+    return [name for page in _PAGES for name in _PLACE.findall(page.read_text("utf-8"))]
 
 
 def record(name, rows, measured_on):
-    """Replace this benchmark's table, if the page has a place for it."""
+    """Replace this benchmark's table, if a page has a place for it."""
     table = "\n".join([HEADER, *map(as_markdown, rows)])
     new = f"<!-- {name} -->\n\n{table}\n\n`python -m tests.benchmarks {name}` ({measured_on})\n\n<!-- end -->"
-    page = _PLACE.sub(lambda place: new if place[1] == name else place[0], _PAGE.read_text("utf-8"))
-    _PAGE.write_text(page, "utf-8")
+    for page in _PAGES:
+        text = _PLACE.sub(lambda place: new if place[1] == name else place[0], page.read_text("utf-8"))
+        page.write_text(text, "utf-8")
 
 
 def _figure(value, unit):
