@@ -10,6 +10,7 @@ from seamgrade.web.thumbnails import thumbnail
 from seamgrade_station.page.forms import done, typed_text
 from seamgrade_station.page.viewfinder import WIDTH_PX
 from seamgrade_station.quality.service import Quality
+from seamgrade_station.settings import AutoTrigger, IntervalTrigger
 
 if TYPE_CHECKING:
     from seamgrade_station.station import Station
@@ -28,6 +29,8 @@ def routes(station: "Station", quality: Quality) -> Blueprint:
             checks=list(islice(quality.checks.log.newest_first(), SHOWN)),
             slides=quality.drift.slides,
             stops=station.config.quality.stop_after_failed_check,
+            paused=quality.collector.paused,
+            triggers_itself=isinstance(station.config.trigger, AutoTrigger | IntervalTrigger),
         )
 
     @part.get("/reference.jpg")
@@ -43,6 +46,16 @@ def routes(station: "Station", quality: Quality) -> Blueprint:
     def check() -> ResponseReturnValue:
         made = quality.check(typed_text("name") or "page")
         return done(f"The check {made.outcome}.", url_for(".page"), "good" if made.ok else "bad")
+
+    @part.post("/pause")
+    def pause() -> ResponseReturnValue:
+        quality.collector.pause()
+        return done("Now lay the reference under the camera.", url_for(".page"))
+
+    @part.post("/resume")
+    def resume() -> ResponseReturnValue:
+        quality.collector.stop()
+        return done("The pause is over.", url_for(".page"))
 
     @part.post("/accept")
     def accept() -> ResponseReturnValue:

@@ -40,7 +40,7 @@ def routes(station: "Station", quality: Quality) -> Blueprint:
 
     @part.get("/now")
     def now() -> Response:
-        record, (tone, headline, detail) = quality.last_record, _verdict(station)
+        record, (tone, headline, detail) = quality.last_record, _verdict(station, quality)
         notices = [sentence(problem) for problem in station.status().problems]
         if _check_is_due(station, quality):
             notices.append("A reference check is due.")
@@ -80,11 +80,13 @@ def routes(station: "Station", quality: Quality) -> Blueprint:
     return part
 
 
-def _verdict(station: "Station") -> tuple[str, str, str]:
+def _verdict(station: "Station", quality: Quality) -> tuple[str, str, str]:
     """Tone, headline and detail. A result is shown only while the lamps show it."""
     result, status = station.showing(), station.status()
     if status.state not in _IDLE:
         return "bad", "Fault", sentence(reason_text(status.fault or status.state))
+    if quality.collector.paused:
+        return "warn", "Paused", "Resume grading under Check"
     if result is None:
         return _IDLE[status.state]
     if result.grade is None:

@@ -27,6 +27,8 @@ class Collector:
         self._station, self._specimens = station, specimens
         #: Where triggers are being saved; None while they are graded.
         self.batch: Batch | None = None
+        #: Triggers are neither graded nor saved.
+        self.paused = False
         #: Why a trigger was not saved.
         self.problem: str | None = None
         self._room = threading.BoundedSemaphore(MOST_WAITING)
@@ -36,13 +38,18 @@ class Collector:
         return self._save(batch, self._station.capture(self._station.lamps))
 
     def start(self, batch: Batch) -> None:
-        self.batch, self.problem = batch, None
+        self.batch, self.problem, self.paused = batch, None, False
         self._station.divert(lambda capture: self._save_later(batch, capture), self._station.lamps)
 
+    def pause(self) -> None:
+        """Until `stop`, so that a station which triggers itself does not take the reference for a seam."""
+        self.batch, self.problem, self.paused = None, None, True
+        self._station.divert(lambda _: None, self._station.lamps)
+
     def stop(self) -> None:
-        if self.batch:
+        if self.batch or self.paused:
             self._station.divert(None)
-        self.batch = self.problem = None
+        self.batch, self.problem, self.paused = None, None, False
         if self._latest_save:
             self._latest_save.join(5)
 

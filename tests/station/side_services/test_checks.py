@@ -12,7 +12,7 @@ from seamgrade_station.quality.reference import compare
 from seamgrade_trainer.simulator import FABRICS, Rig, Seam, photograph
 from tests.station.side_services.bench import Bench
 from tests.station.workbench import command
-from tests.support import shared_data
+from tests.support import shared_data, wait_until
 
 
 def moved(frame, across=0.0, down=0.0, turn_deg=0.0, scale=1.0):
@@ -116,6 +116,25 @@ def test_a_failed_check_can_be_set_only_to_warn(tmp_path, one_lamp_model):
         bench.light(1)
         assert bench.grade(5).verdict == "pass"
         assert "Focus" in bench.station.status().problems[0]
+
+
+def test_a_pause_keeps_the_reference_out_of_the_records(tmp_path, one_lamp_model):
+    bench = Bench(tmp_path, one_lamp_model, trigger={"kind": "auto", "rest_seconds": 0.1})
+    bench.camera.seam = Seam(5, seed=1)
+    with bench.running():
+        wait_until(bench.stored)
+        assert "Resume grading" in bench.post("/check/pause")
+        assert b"Paused" in bench.get("/now") and bench.station.showing() is None
+        bench.camera.seam = Seam(1, seed=2)
+        bench.post("/check/reference")
+        for _ in range(5):
+            bench.station.trigger("page")
+            assert ">Passed<" in bench.post("/check")
+        bench.camera.seam = Seam(5, stitched=False)
+        assert "Pause grading" in bench.post("/check/resume")
+        bench.camera.seam = Seam(5, seed=3)
+        wait_until(lambda: [record.verdict for record in bench.stored()].count("pass") > 1)
+    assert "fail" not in [record.verdict for record in bench.stored()]
 
 
 def test_a_longer_exposure_cannot_hide_a_dim_lamp(empty_bench):
