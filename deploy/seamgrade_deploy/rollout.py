@@ -9,7 +9,7 @@ import msgspec
 from seamgrade.errors import SeamgradeError
 from seamgrade.topics import Topics
 from seamgrade.updates.signed import update_id
-from seamgrade_deploy.fleet import Fleet, Sent, Station
+from seamgrade_deploy.fleet import Sent, Station
 from seamgrade_deploy.plans import Change, NothingToSend
 from seamgrade_deploy.session import Session
 from seamgrade_deploy.signing import Signer, next_counter
@@ -79,7 +79,7 @@ def _answers(session: Session, waiting: dict[str, Sent], wait_s: float | None) -
             if answer := _answer(fleet[name], sent):
                 outcomes.append(answer)
             elif waited_s >= (usual_s if wait_s is None else wait_s):
-                outcomes.append(Outcome(name, "pending", _why_pending(fleet, name), model=sent.model))
+                outcomes.append(Outcome(name, "pending", _why_pending(session, name), model=sent.model))
         return outcomes
 
     while waiting:
@@ -116,13 +116,12 @@ def _now_so(station: Station, sent: Sent) -> str:
     return f"model {sent.model} is ready for when recipe {sent.recipe} is selected"
 
 
-def _why_pending(fleet: Fleet, name: str) -> str:
-    station = fleet[name]
+def _why_pending(session: Session, name: str) -> str:
+    station = session.fleet[name]
     if station.state is None:
-        like = fleet.name_like(name)
-        return "never seen on this broker; " + (
-            f"did you mean {like}?" if like else "the update waits for it"
-        )
+        like = session.fleet.name_like(name)
+        hint = f"did you mean {like}?" if like else "the update waits there, so check --prefix"
+        return f"never seen on this broker under the prefix {session.settings.prefix}; {hint}"
     if station.online:
         return station.problem or "online, but has not answered; see `seamgrade status` and its log"
     return "offline; it gets the update when it returns"

@@ -8,7 +8,7 @@ from typing import Self
 
 from paho.mqtt.client import MQTTMessage
 
-from seamgrade.broker import BrokerSettings, connect, make_client
+from seamgrade.broker import BrokerSettings, connect, hang_up, make_client
 from seamgrade.errors import SeamgradeError
 from seamgrade.names import BadName, check_station
 from seamgrade.topics import Topics
@@ -50,8 +50,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
+        hang_up(self._client)
 
     def listen(self, until: Callable[[], object], timeout_s: float) -> bool:
         """Bring `fleet` up to date, until the condition holds or the time is up."""

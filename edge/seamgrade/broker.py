@@ -6,7 +6,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -112,9 +112,15 @@ def connect(client: Client, settings: BrokerSettings) -> None:
     refusal = refusals[0] if answered.wait(2 * CONNECT_TIMEOUT_S) else "it did not answer"
     client.on_connect = client.on_disconnect = None
     if refusal:
-        client.disconnect()
-        client.loop_stop()
+        hang_up(client)
         raise SeamgradeError(f"cannot use the broker at {settings.address}: {refusal}")
+
+
+def hang_up(client: Client) -> None:
+    client.disconnect()
+    # paho's thread clears the attribute that loop_stop reads, and may do so between its two readings.
+    with suppress(AttributeError):
+        client.loop_stop()
 
 
 def _send_at_once(link: object) -> None:
@@ -126,7 +132,7 @@ def _send_at_once(link: object) -> None:
 def _password(settings: BrokerSettings) -> str | None:
     if settings.password_file is None:
         return settings.password or os.environ.get(PASSWORD_VARIABLE)
-    with _blaming(settings.password_file):
+    with _blaming(settings.password_file):  # A password is too short to guess an encoding from.
         return settings.password_file.read_text("utf-8-sig").strip("\r\n")
 
 

@@ -183,6 +183,8 @@ def test_tls_credentials_and_a_prefix(secure_broker, ana, tmp_path):
         assert "certificate" in command(*push, "--tls", env=password).stderr
         assert "needs TLS" in command(*push, env=password).stderr
         assert command(*push, "--ca-file", broker.ca_file, env=password).exit_code == 0
+        astray = command(*push, "--ca-file", broker.ca_file, "--prefix", "acme", "--wait", 0, env=password)
+        assert "check --prefix" in astray.stdout
         assert station.grade() == 4
 
 
@@ -247,9 +249,10 @@ def test_an_update_for_a_mistyped_station_can_be_withdrawn(broker, ana, start):
     assert station.grade() == 1
 
 
-def test_sign_does_not_overwrite_its_inputs(ana):
+def test_sign_overwrites_nothing_but_an_earlier_update(ana):
     model = ana.save(model_giving(4))
-    for output in (model, ana.key):
+    assert [command("sign", model, "--key", ana.key, "--to", name).exit_code for name in "ab"] == [0, 0]
+    for output in (model, ana.key, ana.public):
         before = output.read_bytes()
         assert command("sign", model, "--key", ana.key, "--to", "a", "-o", output).exit_code == 1
         assert output.read_bytes() == before

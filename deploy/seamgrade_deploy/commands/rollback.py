@@ -14,7 +14,7 @@ from seamgrade_deploy.commands.options import ToStations, choosing_recipe, sendi
 def rollback(recipe: str | None, shadow: bool, **sending_options: Any) -> None:
     """Put stations back on their previous model.
 
-    A station that never came to run the model being taken back keeps the one that it has.
+    A station keeps its model if its last push is still pending, or if it refused what the others are running.
     The exit status is 0 only if every station confirmed.
     """
     from seamgrade_deploy import plans

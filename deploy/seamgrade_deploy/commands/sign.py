@@ -26,14 +26,19 @@ def sign(
     Copy the file into each station's drop folder, by scp or from a USB stick.
     """
     from seamgrade.files import write_whole
+    from seamgrade.updates.signed import MAGIC
     from seamgrade_deploy.plans import installation
     from seamgrade_deploy.signing import Signer, next_counter
 
     change = installation(model, shadow=shadow, force=force)
     update = Signer(key).sign(change, to, counter or next_counter())
     output = output or model.with_suffix(".update")
-    if output.exists() and (output.samefile(model) or output.samefile(key)):
-        raise SeamgradeError(f"{output}: this is an input, and would be overwritten; choose another with -o")
+    if output.is_file():
+        with output.open("rb") as earlier:
+            if earlier.read(len(MAGIC)) not in (MAGIC, b""):  # A slip must not replace a key or a model.
+                raise SeamgradeError(
+                    f"{output}: not an update, and would be overwritten; choose another with -o"
+                )
     write_whole(output, update)
     click.echo(
         printable(f"Wrote {output}: model {change.model}, recipe {change.recipe}, for {', '.join(to)}.")

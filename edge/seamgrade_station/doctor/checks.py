@@ -9,7 +9,7 @@ from contextlib import chdir, closing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from seamgrade.broker import connect, make_client
+from seamgrade.broker import connect, hang_up, make_client
 from seamgrade.updates.keys import read_trusted_keys
 from seamgrade.vision.observation import observe
 from seamgrade_station.cameras import open_camera
@@ -96,8 +96,7 @@ def _broker(config: Config) -> Finding:
         return Finding("warning", "none is set", "Add an [mqtt] table to publish results and push models.")
     client = make_client(config.mqtt)  # Not under the station's id, which would throw the station off.
     connect(client, config.mqtt)
-    client.disconnect()
-    client.loop_stop()
+    hang_up(client)
     return Finding("ok", f"{config.mqtt.address}{', with TLS' if config.mqtt.uses_tls else ''}")
 
 
