@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from seamgrade.arrays import Frame
 from seamgrade.errors import SeamgradeError
 from seamgrade.pictures import PictureError
-from seamgrade_station.cameras import CameraError
+from seamgrade_station.cameras import CameraError, ExposureError
 from seamgrade_station.cameras.lamp_check import DIMMEST_LAMP, brightness, one_is_dark
 from seamgrade_station.cameras.rig import METERING_S, Capture, Rig
 from seamgrade_station.inspector import LAMP_PROBLEM, Inspector
@@ -122,10 +122,13 @@ class Loop:
                 self._panel.progress()
                 self._step()
         except CameraError as error:
+            if isinstance(error, ExposureError):
+                self._models.crashed(error)
             self._fail(error.reason, error)
         except PinError as error:
             self._fail("output_failed", error)
         except Exception as error:  # The lamps must not outlive the loop.
+            self._models.crashed(error)
             self._fail("internal_error", SeamgradeError(f"the station failed: {error!r}"))
             log.exception("the loop failed")
 

@@ -4,7 +4,9 @@ from itertools import groupby
 
 import cv2
 import numpy as np
+import pytest
 
+from seamgrade_station.cameras import CameraError
 from tests.station.workbench import LIVE, Workbench, command, fake_picamera
 from tests.support import wait_until
 from tests.support.fleet import Technician, model_id
@@ -106,3 +108,20 @@ def test_a_model_must_suit_the_lamps_and_the_cameras_mode(tmp_path, broker):
         ]:
             told = technician.send(broker, "push", model, "--to", "s1", "--wait", 60)[1]["s1"]
             assert told["reason"] == "misfit" and words in told["detail"]
+
+
+def test_an_exposure_that_the_camera_cannot_hold_brings_back_the_previous_model(tmp_path, broker):
+    bench, technician = workbench(tmp_path, broker, grade=1, camera=LIVE | {"timeout_seconds": 1})
+    camera = {"kind": "picamera2", "exposure_us": 100_000}
+    training = {"method": "lsoc", "pictures_per_grade": [8] * 5, "camera": camera}
+    with fake_picamera() as sensor:
+        del sensor.controls["FrameDurationLimits"]
+        for run in range(3):
+            with bench.running() as station:
+                if run == 0:
+                    station.models.offer(technician.sign(rebuilt(model_giving(5), training=training)))
+                with pytest.raises(CameraError, match="keeps ExposureTime"):
+                    station.wait()
+        with bench.running() as station:
+            assert station.models.current.model.id == model_id(model_giving(1))
+            assert "ExposureTime" in station.models.report().recipes["default"].note

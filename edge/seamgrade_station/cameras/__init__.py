@@ -19,6 +19,10 @@ class CameraError(SeamgradeError):
         self.reason = reason
 
 
+class ExposureError(CameraError):
+    """The camera gives frames, but not with the settings asked for, which may be a model's."""
+
+
 class Camera(Protocol):
     """Used from one thread at a time. No call waits much longer than the camera's timeout."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from seamgrade.arrays import Frame
 from seamgrade.manifest import CameraSettings
-from seamgrade_station.cameras import CameraError, Exposure
+from seamgrade_station.cameras import CameraError, Exposure, ExposureError
 from seamgrade_station.settings import PiCameraSettings
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ class PiCamera:
         while astray := self._astray():
             if time.monotonic() >= deadline:
                 got, wanted = self._metadata[astray], self._locked[astray]
-                raise CameraError(f"the camera keeps {astray} at {got}, not {wanted}")
+                raise ExposureError(f"the camera keeps {astray} at {got}, not {wanted}")
             frame = self._take(time.monotonic_ns(), self._timeout_s)
         return frame
 
