@@ -13,6 +13,7 @@ from seamgrade.arrays import Floats
 
 def gaussian_kernel(x: Floats, centres: Floats) -> Floats:
     """(n, m) exp(-|x - centre|^2) for (n, d) and (m, d)."""
+    x, centres = x - centres[0], centres - centres[0]  # far from the origin, the squares would cancel
     exponents: Floats = (
         2 * x @ centres.T - (x * x).sum(axis=1, keepdims=True) - (centres * centres).sum(axis=1)
     )
