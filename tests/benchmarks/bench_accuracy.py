@@ -48,8 +48,18 @@ def held_out(bench, samples, tests, choices=None):
     return results
 
 
-def peer_grades(bench, samples, tests):
-    features = np.array([bench.peer()(read_picture(sample.image)) for sample in samples])
+def as_the_peer_wants(frame):
+    """Three times as long as wide, with the seam along the middle."""
+    if frame.shape[1] > 2 * frame.shape[0]:
+        return frame
+    x, y = observe(frame).view.points.T
+    frame, middle = (frame, y.mean()) if np.ptp(x) > np.ptp(y) else (frame.T, x.mean())
+    return frame[round((middle - 1 / 6) * len(frame)) : round((middle + 1 / 6) * len(frame))]
+
+
+def peer_grades(bench, samples, tests, trim=0):
+    frames = (as_the_peer_wants(read_picture(sample.image)) for sample in samples)
+    features = np.array([bench.peer()(frame[:, trim : frame.shape[1] - trim]) for frame in frames])
     labels = np.array([sample.grade for sample in samples])
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 4, 9)))
     outputs = [ridge.fit(features[~test], labels[~test]).predict(features[test]) for test in tests]
@@ -144,6 +154,9 @@ def run(bench):
     frames_of_all = frames + [read_picture(path) for path in list_pictures(shared_data("real-ungraded"))]
     yield from spoilt_copies(model, frames_of_all)
     yield from steadiness(model, frames)
-    yield from graded_set(bench, "`real-graded`", samples, labels, [folds == fold for fold in range(5)], 80)
+    tests = [folds == fold for fold in range(5)]
+    yield from graded_set(bench, "`real-graded`", samples, labels, tests, 80)
+    trimmed = peer_grades(bench, samples, tests, trim=100) == np.concatenate([labels[test] for test in tests])
+    yield share("... and with a seventh cut from each end of its pictures", trimmed)
     yield from rendered(bench, "rendered-strips", "one-lamp.csv", 90)
     yield from rendered(bench, "rendered-patterned", "two-lamps.csv", 92)
