@@ -21,6 +21,13 @@ def misfit(manifest: Manifest, lamps: LampSettings, lights: int) -> str | None:
     return None
 
 
+def unfitness(manifest: Manifest) -> str | None:
+    """What training held against the model. It runs all the same, since someone chose or forced it."""
+    if manifest.validation.fit_for_use:
+        return None
+    return f"training found this model unfit for use. {' '.join(manifest.validation.objections)}".rstrip(". ")
+
+
 def mismatch(collected: CameraSettings, now: CameraSettings) -> str | None:
     """How the camera's mode or crop differs from that of collection. A replay has no mode to compare."""
     if "folder" in (collected.get("kind"), now.get("kind")):

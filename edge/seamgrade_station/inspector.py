@@ -54,8 +54,9 @@ class Inspector:
 
     def inspect(self, trigger: Trigger, at_rest: Callable[[Frame], bool] | None = None) -> Finding:
         """Raises CameraError, once the seam has its record."""
-        active, job = self._models.current, self._journal.job.value
-        failure = None
+        active, failure = self._models.current, None
+        if active.recipe != trigger.recipe:
+            active = Active(trigger.recipe, reason="switching_model")
         try:
             finding = self._find(trigger, active)
         except CameraError as error:
@@ -67,7 +68,7 @@ class Inspector:
         bare = trigger.source == "auto" and finding.result.reason == "no_seam"
         with self._triggers.lock:
             refused, uncounted = self._triggers.finish()
-            doubt = "moved" if moved else self._doubt(trigger, active, finding, refused)
+            doubt = "moved" if moved else self._doubt(trigger, finding, refused)
             result = ungraded(doubt, model) if doubt and not failure else finding.result
             if bare and not refused:
                 self._panel.rest()
@@ -76,9 +77,9 @@ class Inspector:
         latency_ms = finding.captured_ns and (time.monotonic_ns() - finding.captured_ns) / 1e6
         image = self._rig.replay.image if self._rig.replay else None
         if not bare:
-            self._journal.add(result, trigger, active.recipe, job, finding.frames, image, latency_ms)
+            self._journal.add(result, trigger, finding.frames, image, latency_ms)
         for other in refused:
-            self._journal.add(ungraded("busy", model), other, active.recipe, job)
+            self._journal.add(ungraded("busy", model), other)
         self._journal.count_lost(uncounted)
         if finding.seen and not doubt:
             self._models.graded(active, finding.seen, result)
@@ -105,9 +106,7 @@ class Inspector:
         try:
             seen = model.observe(*frames)
             result = model.judge(seen)
-        except (
-            Exception
-        ) as error:  # Whatever a model does, the station goes on, with the one before if need be.
+        except Exception as error:  # The station goes on, with the model before if need be.
             log.exception("model %s failed", model.id)
             self._models.failed(active, error)
             return Finding(ungraded("model_error", model.id), frames, None, captured_ns)
@@ -116,9 +115,7 @@ class Inspector:
             self._set_problem("lamp", LAMP_PROBLEM if failed else None)
         return Finding(result, frames, seen, captured_ns)
 
-    def _doubt(
-        self, trigger: Trigger, active: Active, finding: Finding, refused: list[Trigger]
-    ) -> str | None:
+    def _doubt(self, trigger: Trigger, finding: Finding, refused: list[Trigger]) -> str | None:
         """Why what was found may not be true of the seam that this trigger meant."""
         if fault := self._panel.fault:
             return fault
@@ -128,7 +125,7 @@ class Inspector:
             return "late"
         if refused and refused[0].at_ns < finding.captured_ns:  # The frame may show the next seam.
             return "busy"
-        if finding.seen and self._models.current.recipe != active.recipe:
+        if finding.seen and self._models.current.recipe != trigger.recipe:
             return "switching_model"
         return None
 

@@ -10,6 +10,7 @@ import cv2
 
 from seamgrade.errors import SeamgradeError
 from seamgrade_station.config import Config
+from seamgrade_station.fit import unfitness
 from seamgrade_station.records.record import Record
 from seamgrade_station.station import Station
 from seamgrade_station.systemd import logging_to_stderr
@@ -49,8 +50,8 @@ def _introduce(station: Station) -> None:
     log.info(
         "station %s is running with %s", station.config.station, f"model {model.id}" if model else "no model"
     )
-    if model and not (validation := model.manifest.validation).fit_for_use:
-        log.warning("training found this model unfit for use. %s", " ".join(validation.objections))
+    if model and (unfit := unfitness(model.manifest)):
+        log.warning("%s", unfit)
 
 
 def _described(record: Record) -> str:

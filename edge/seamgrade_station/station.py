@@ -17,7 +17,7 @@ from seamgrade_station import systemd
 from seamgrade_station.cameras import Camera, CameraError, open_camera
 from seamgrade_station.cameras.rig import Calibration, Capture, Region, Rig
 from seamgrade_station.config import Config
-from seamgrade_station.fit import misfit, mismatch
+from seamgrade_station.fit import misfit, mismatch, unfitness
 from seamgrade_station.health import Chores, measure_health
 from seamgrade_station.inspector import Inspector
 from seamgrade_station.journal import Job, Journal
@@ -99,7 +99,7 @@ class Station:
             mismatch=lambda manifest: mismatch(manifest.training.camera, self._rig.settings()),
         )
         stack.callback(self.models.close)
-        self._triggers = Triggers(self._panel)
+        self._triggers = Triggers(self._panel, lambda: (self.models.current.recipe, self.job))
         parts = self._rig, self.models, self._triggers, self._panel
         self._inspector = Inspector(*parts, self._journal, self.set_problem)
         self._loop = Loop(config.trigger, *parts, self._inspector, self.set_problem)
@@ -220,9 +220,11 @@ class Station:
 
     def status(self) -> Status:
         active, job, fault = self.models.current, self.job, self._panel.fault
-        lost = (
-            [f"{self._recorder.lost_now} result(s) were lost unrecorded"] if self._recorder.lost_now else []
-        )
+        problems = list(self._problems.values())
+        if lost := self._recorder.lost_now:
+            problems.append(f"{lost} result(s) were lost unrecorded")
+        if active.model and (unfit := unfitness(active.model.manifest)):
+            problems.append(unfit)
         return Status(
             station=self.config.station,
             state=(
@@ -237,7 +239,7 @@ class Station:
             model=active.model.id if active.model else None,
             recipe=active.recipe,
             fault=fault,
-            problems=[*self._problems.values(), *lost],
+            problems=problems,
             order=job.order,
             bundle=job.bundle,
             machine=job.machine,

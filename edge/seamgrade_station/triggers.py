@@ -4,12 +4,15 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seamgrade_station.outputs.panel import Panel
 from seamgrade_station.outputs.pins import Pins
 from seamgrade_station.outputs.signals import Signal
 from seamgrade_station.settings import GpioTrigger
+
+if TYPE_CHECKING:
+    from seamgrade_station.journal import Job
 
 #: Past this many triggers during one inspection, the rest are only counted, as lost.
 MAX_REFUSED = 100
@@ -18,14 +21,17 @@ MAX_REFUSED = 100
 class Trigger(NamedTuple):
     source: str
     at_ns: int
-    id: str | None = None
+    id: str | None
+    #: As they stood when it came. Those of the next seam may be set before the loop gets to this one.
+    recipe: str | None
+    job: "Job"
 
 
 class Triggers:
     """`lock` also guards the showing of a result, so no trigger can come between the check and the lamp."""
 
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
+    def __init__(self, panel: Panel, recipe_and_job: Callable[[], tuple[str | None, "Job"]]) -> None:
+        self._panel, self._recipe_and_job = panel, recipe_and_job
         self.lock = threading.Condition()
         self._accepted: Trigger | None = None
         self._busy = self._woken = False
@@ -36,7 +42,7 @@ class Triggers:
     def fire(self, source: str, trigger_id: str | None = None, at_ns: int | None = None) -> None:
         """The last result is withdrawn before this returns, even if the loop is waiting for the camera."""
         with self.lock:
-            trigger = Trigger(source, at_ns or time.monotonic_ns(), trigger_id)
+            trigger = Trigger(source, at_ns or time.monotonic_ns(), trigger_id, *self._recipe_and_job())
             if not self._busy:
                 self._busy, self._accepted = True, trigger
                 self._panel.show(Signal("busy"))

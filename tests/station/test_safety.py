@@ -11,10 +11,12 @@ import pytest
 
 from seamgrade.errors import SeamgradeError
 from seamgrade.model import Model
+from seamgrade_station.journal import Job
 from seamgrade_station.outputs import signals
 from tests.station.workbench import LIGHTING, LIVE, PINS, Workbench, fake_picamera, light_by_lamps
 from tests.support import run_cli, wait_until
-from tests.support.models import seam_frames
+from tests.support.fleet import Technician
+from tests.support.models import model_giving, seam_frames
 
 PATIENT = LIVE | {"timeout_seconds": 20}
 INTERVAL = {"kind": "interval", "seconds": 600}
@@ -224,6 +226,35 @@ def test_a_recipe_selected_during_grading_does_not_get_the_old_ones_pass(tmp_pat
         gate.open.set()
         assert bench.wait_for_records(1)[0].reason == "switching_model"
     assert not bench.rises("green", "pass")
+
+
+def test_a_seam_keeps_the_recipe_and_the_job_of_its_trigger(tmp_path, sensor):
+    bench, technician = Workbench(tmp_path, grade=1, camera=PATIENT), Technician(tmp_path)
+    bench.set(updates={"trusted_keys": [str(technician.public)]})
+    with bench.running() as station:
+        station.models.offer(technician.sign(model_giving(5, "denim"), recipe="denim"))
+        wait_until(lambda: "denim" in station.models.report().recipes)
+        station.set_job(Job(order="shirts"))
+        sensor.scene = gate = Gate(sensor.scene)
+        assert gate.reached.wait(30)
+        station.trigger("page")
+        station.set_job(Job(order="jeans"))
+        station.models.select("denim", "page")
+        wait_until(lambda: station.models.current.model)
+        gate.open.set()
+        record = bench.wait_for_records(1)[0]
+        assert (record.reason, record.recipe, record.order) == ("switching_model", "default", "shirts")
+        assert not bench.rises("green", "pass")
+        assert (bench.grade().verdict, bench.records[-1].order) == ("pass", "jeans")
+
+
+def test_an_unfit_model_runs_and_the_status_says_so(tmp_path):
+    bench = Workbench(tmp_path)
+    (tmp_path / "m.seam").write_bytes(model_giving(4, fit_for_use=False))
+    with bench.running() as station:
+        assert bench.grade().grade == 4
+        (problem,) = station.status().problems
+        assert "unfit for use. It does no better than chance" in problem
 
 
 def test_a_model_that_raises_gives_ungraded(tmp_path, monkeypatch):
