@@ -60,6 +60,8 @@ _FAR, _FAR_SOFT = (_rows(range(8, 16), weights) for weights in (np.eye(_CLOTH), 
 _EACH_SIDE = np.tile(np.eye(2, dtype=np.float32), 2) / 2
 # On real garments the ends hold cloth edges and back-tacks, so most features favour the middle.
 _WHOLE, _MIDDLE, _MIDDLE_OF_FEW = _weights(COLUMNS, 1e-3), _weights(COLUMNS, 0.3), _weights(_FEW, 0.3)
+_BUT_THE_TIPS = _weights(COLUMNS, 0.08)
+_AWAY_FROM_EDGES = np.square(_BUT_THE_TIPS / _BUT_THE_TIPS.max()) * _OVER_A_FOLD
 
 
 def relief(patch: Floats) -> Floats:
@@ -69,7 +71,7 @@ def relief(patch: Floats) -> Floats:
     soft = _FAR_SOFT @ patch
     weave = (_FAR @ patch - soft * (2 / 3))[:, 1:-1] - (soft[:, :-2] + soft[:, 2:]) * (1 / 6)
     energies = [
-        _mean(np.square(np.minimum(folds[:2], 0)), _WHOLE),  # shadows
+        _mean(np.square(np.minimum(folds[:2], 0)), _BUT_THE_TIPS),  # shadows
         np.square(_mean(np.abs(dimples[:2]), _MIDDLE)),
         _mean(np.square(dimples[2:]), _MIDDLE),
         # The weave shows how much the light and the camera bring out any relief.
@@ -81,8 +83,8 @@ def relief(patch: Floats) -> Floats:
 
 def fold_strength(patch: Floats) -> Floats:
     """(COLUMNS,) how puckered each place along the seam is."""
-    energy: Floats = np.square(_WIDE[:4] @ patch @ _ALL_FOLDS).sum(axis=0) @ _OVER_A_FOLD @ _AROUND_A_PLACE
-    return np.sqrt(energy / 4)
+    energy: Floats = _evenly(4) @ np.square(_WIDE[:4] @ patch @ _ALL_FOLDS) @ _AWAY_FROM_EDGES
+    return np.sqrt(energy @ _AROUND_A_PLACE)
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
