@@ -162,6 +162,16 @@ def test_a_frozen_frame_is_never_graded(tmp_path, sensor):
     assert not bench.rises("green", "pass")
 
 
+def test_a_frozen_picture_of_dark_smooth_cloth_is_noticed_too(tmp_path, sensor):
+    frame = seam_frames()[0]
+    sensor.scene = lambda: np.round(40 + (frame - frame.mean()) / frame.std()).astype(np.uint8)
+    bench = Workbench(tmp_path, camera=LIVE)
+    with bench.running() as station:
+        bench.grade()
+        sensor.faults.add("frozen")
+        wait_until(lambda: station.status().fault == "camera_frozen", 10)
+
+
 def test_a_capped_lens_is_no_frozen_camera(tmp_path, sensor):
     sensor.scene = lambda: np.full((240, 700), 255, np.uint8)
     bench = Workbench(tmp_path, camera=LIVE)

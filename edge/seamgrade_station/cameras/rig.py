@@ -28,6 +28,8 @@ SMALLEST_REGION = 0.05
 _LIGHTS = ("light_a", "light_b")
 #: A stuck driver may go round its buffers, so more than the last frame is remembered.
 _FRAMES_REMEMBERED = 16
+#: Of a blank frame, this much has one level. Low contrast would not do: dark cloth has it, and is graded.
+_BLANK_SHARE = 0.99
 
 
 class Calibration(Document, frozen=True, kw_only=True):
@@ -143,7 +145,7 @@ class Rig:
         rows = np.ascontiguousarray(frame[::8])
         fingerprint = zlib.crc32(rows.data)
         if fingerprint in self._fingerprints:
-            return float(rows.std()) > 2
+            return bool(np.mean(rows == np.median(rows)) < _BLANK_SHARE)
         self._fingerprints.append(fingerprint)
         return False
 
