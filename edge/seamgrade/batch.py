@@ -32,8 +32,10 @@ class Batch:
         for path in inputs:
             try:
                 self._jobs += read_input(path, pairs=model.manifest.pipeline.lamps == 2)
-            except (SeamgradeError, OSError) as error:
+            except SeamgradeError as error:
                 self._jobs.append(self._unreadable(path, str(error)))
+            except OSError as error:
+                self._jobs.append(self._unreadable(path, f"{error.filename}: {error.strerror}"))
         images = [job.image for job in self._jobs if isinstance(job, Sample)]
         self._drawings = _place_drawings(images, drawings) if drawings else {}
 

@@ -21,6 +21,8 @@ def read_limited(path: Path, limit_mb: int, error: type[SeamgradeError] = Seamgr
         return path.read_bytes()
     except OSError as cause:
         raise error(f"{path}: {cause.strerror}") from cause
+    except ValueError as cause:
+        raise error(f"{path}: no file can have this name") from cause
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from seamgrade.names import folded
+from seamgrade.text import file_name
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".bmp"}
@@ -26,7 +27,7 @@ def _pictures_below(folder: Path, above: frozenset[Path]) -> list[Path]:
         if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
             continue
         path = folder / entry.name
-        if entry.is_dir():
+        if os.path.isdir(entry):  # noqa: PTH112 (`is_dir` raises for a link to itself)
             found += _pictures_below(path, above | {real})
         elif path.suffix.lower() in PICTURE_SUFFIXES:
             found.append(path)
@@ -46,6 +47,7 @@ class PictureFinder:
 
     def find(self, written: str) -> Path:
         """The file meant; where there is none, the path as written."""
+        written = file_name(written)
         plain = self._folder / written
         if os.path.exists(plain):  # noqa: PTH110 (Path.exists raises for a name that is too long)
             return plain

@@ -1,8 +1,10 @@
 """Picture files to grey frames. Training and grading both read through here."""
 
+import ctypes
 import io
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -26,6 +28,8 @@ _JPEG_DAMAGE = re.compile(
     r"Premature end|Corrupt JPEG data(?!.* extraneous bytes before marker 0x([ce]|d[bd]))"
 )
 _JPEG_FILLING = 128
+# A copy that never finished ends in zeros, which these decoders would turn into pixels.
+_UNFINISHED, _BLIND_TO_ZEROS = bytes(1024), ("PNG", "WEBP", "AVIF", "HEIF")
 _EXIF_ORIENTATION = 0x0112
 #: For each EXIF orientation: whether to swap the axes, then the step down and the step across.
 _UPRIGHTING = {
@@ -40,6 +44,9 @@ _UPRIGHTING = {
 
 # Pillow warns of odd metadata, which is not used, and of sizes past the limit above.
 warnings.filterwarnings("ignore", module=r"PIL\.")
+# libtiff would print a line of its own beside ours. On Windows it cannot be reached.
+with suppress(AttributeError, OSError):
+    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]
 
 
 class PictureError(SeamgradeError):
@@ -89,6 +96,8 @@ def _reduction(width: int, height: int) -> int:
 def _decode(picture: ImageFile.ImageFile, content: bytes, reduction: int) -> Frame:
     if picture.format in {"JPEG", "MPO"}:
         return _decode_jpeg(content, *(-(-side // reduction) for side in picture.size))
+    if picture.format in _BLIND_TO_ZEROS and content.endswith(_UNFINISHED):
+        raise ValueError("it ends in zeros")
     return np.array(_grey(picture, content).reduce(reduction), np.uint8)
 
 

@@ -1,5 +1,6 @@
 """The text of a file that a person saved."""
 
+import os
 from pathlib import Path
 
 from seamgrade.errors import SeamgradeError
@@ -17,3 +18,8 @@ def read_text(path: Path, limit_mb: int) -> str:
     if text is None:
         raise SeamgradeError(f"{path}: not text in a known encoding; save it as UTF-8")
     return str(text)
+
+
+def file_name(written: str) -> str:
+    """A path from such a text, as Python must spell it. Disks hold UTF-8 even where the locale is ASCII."""
+    return os.fsdecode(written.encode())

@@ -11,7 +11,7 @@ import msgspec
 from seamgrade.broker import BrokerSettings
 from seamgrade.errors import SeamgradeError
 from seamgrade.names import check_station
-from seamgrade.text import read_text
+from seamgrade.text import file_name, read_text
 from seamgrade_station.models.settings import ScannerSettings, UpdateSettings
 from seamgrade_station.page.settings import PageSettings
 from seamgrade_station.quality.settings import QualitySettings
@@ -80,7 +80,7 @@ def read_config(path: Path) -> Config:
     def to_path(_kind: type, written: object) -> Path:
         if not isinstance(written, str) or not written.strip() or not written.isprintable():
             raise ValueError("expected a path in quotes, with / between its folders")
-        return folder / Path(written).expanduser()
+        return folder / Path(file_name(written)).expanduser()
 
     text = read_text(path, MAX_CONFIG_MB)
     try:

@@ -58,6 +58,14 @@ def test_each_unreadable_input_has_its_line_and_stops_no_other(one_lamp_model, p
     assert [line.split(": ")[1] for line in done.stderr.splitlines()] == bad
 
 
+def test_a_table_finds_accented_names_in_any_locale_and_no_name_stops_it(one_lamp_model, picture, tmp_path):
+    shutil.copy(picture, tmp_path / "ação.jpg")
+    (tmp_path / "list.csv").write_text("image\nno\0name.jpg\nação.jpg\n", "utf-8")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    done = run_cli("grade", one_lamp_model, tmp_path / "list.csv", "--json", env=plain, check=False)
+    assert [each["reason"] for each in results(done)] == ["unreadable", None]
+
+
 def test_a_two_lamp_model_takes_pairs_and_never_grades_half_of_one(two_lamp_model, two_lamp_table):
     samples = read_data(two_lamp_table)
     assert len(results(run_cli("grade", two_lamp_model, two_lamp_table.parent, "--json"))) == len(samples)

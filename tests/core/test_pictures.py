@@ -117,6 +117,21 @@ def test_a_half_copied_jpeg_is_refused_however_it_was_padded(read, form, ending)
         read(content[: len(content) // 2] + ending)
 
 
+@pytest.mark.parametrize("form", ["PNG", "WebP", "HEIC", "AVIF"])
+def test_a_half_copied_picture_of_full_length_is_refused(read, form):
+    content = encoded(form)
+    for share in (0.3, 0.5, 0.7):
+        with pytest.raises(PictureError, match="cut short"):
+            read(content[: int(share * len(content))].ljust(len(content), b"\0"))
+
+
+def test_a_garbled_tiff_is_refused_without_a_word_from_the_decoder(read, capfd):
+    content = encoded("LZW TIFF")
+    with pytest.raises(PictureError, match="damaged"):
+        read(content[:5000] + b"\xff" * 400 + content[5400:])
+    assert capfd.readouterr().err == ""
+
+
 def with_stray_bytes(content):
     """Some cameras leave bytes between two segments."""
     return content.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1)
@@ -163,4 +178,5 @@ def test_a_folder_is_listed_in_natural_order_without_its_litter(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "day 1" / "back").symlink_to(tmp_path)
+    (tmp_path / "itself").symlink_to("itself")
     assert list_pictures(tmp_path) == [tmp_path / name for name in pictures]
