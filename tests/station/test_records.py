@@ -67,6 +67,26 @@ def test_export_names_records_that_are_absent_or_damaged(tmp_path):
     assert (absent.returncode, damaged.returncode, absent.stdout + damaged.stdout) == (1, 1, "")
 
 
+def test_export_takes_no_file_that_is_being_made_for_a_damaged_one(tmp_path):
+    bench = Workbench(tmp_path)
+    (bench.state / "records.db").touch()
+    assert "no records yet" in run_cli("export", "--config", bench.config, check=False).stderr
+
+
+def test_export_goes_on_past_a_damaged_page_and_counts_what_is_missing(tmp_path):
+    bench = Workbench(tmp_path)
+    with closing(Database.create_or_open(bench.state)) as database:
+        database.add([record(bundle=f"bundle-{seq}!") for seq in range(1, 4501)])
+    content = bytearray((bench.state / "records.db").read_bytes())
+    page = content.index(b"bundle-1000!") // 4096 * 4096
+    content[page : page + 4096] = b"\xa5" * 4096
+    (bench.state / "records.db").write_bytes(content)
+    done = run_cli("export", "--config", bench.config, check=False)
+    missing = 4501 - len(done.stdout.splitlines())
+    assert 0 < missing < 100 and "bundle-1!" in done.stdout and "bundle-4500!" in done.stdout
+    assert done.returncode == 1 and f"damaged: {missing} result(s) between seq" in done.stderr
+
+
 def test_records_of_a_newer_format_are_refused_and_left_alone(tmp_path):
     bench = Workbench(tmp_path)
     with closing(sqlite3.connect(bench.state / "records.db")) as connection:

@@ -107,10 +107,13 @@ class Database:
     def read(cls, state_dir: Path) -> Iterator[Self]:
         """For any number of readers, while the station runs or not."""
         path = state_dir / FILE_NAME
+        too_soon = SeamgradeError(f"{path}: no records yet; the station has not run with this state folder")
         if not path.exists():
-            raise SeamgradeError(f"{path}: no records yet; the station has not run with this state folder")
+            raise too_soon
         try:
             with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+                if _format(connection) == 0:  # The station is making it just now, or was killed as it did.
+                    raise too_soon
                 yield cls(connection, path)
         except sqlite3.Error as error:
             raise SeamgradeError(f"{path}: {'damaged: ' * is_damage(error)}{error}") from error

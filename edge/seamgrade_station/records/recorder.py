@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 Listener = Callable[[Record, tuple[Frame, ...]], None]
 
 MAX_WAITING = 10_000
-#: Results that come faster than this share a commit.
+#: Results that come faster than this share a commit. docs/station.md counts it in what a kill can lose.
 COMMIT_GAP_S = 0.005
 _RETRY_S = 0.5
 #: How far the results have been sent is saved with the next one, or after this long.
