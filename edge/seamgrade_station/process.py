@@ -11,6 +11,7 @@ import cv2
 from seamgrade.errors import SeamgradeError
 from seamgrade_station.config import Config
 from seamgrade_station.fit import unfitness
+from seamgrade_station.heap import keep_heap_small
 from seamgrade_station.records.record import Record
 from seamgrade_station.station import Station
 from seamgrade_station.systemd import logging_to_stderr
@@ -33,9 +34,11 @@ def run_station(config: Config) -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda *_: station.stop())
     tune_for_latency()
+    keep_heap_small()
     if sys.stderr.isatty():
         station.on_record(lambda record, _: log.info("%s", _described(record)))
     with logging_to_stderr(), station:
+        keep_heap_small()
         _introduce(station)
         try:
             station.wait()

@@ -42,8 +42,11 @@ def run(bench):
             page={"enabled": True, "port": port},
             updates={"trusted_keys": [str(bench.folder / "soak-key.pub")]},
         )
-        with station.process(MALLOC_ARENA_MAX=1) as process:  # as the unit sets it
+        # An install has its bytecode compiled, and a checkout may not. The first start writes it.
+        compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bench.folder / "bytecode"}
+        with station.process(**compiled):
             wait_until(lambda: "is running" in station.log.read_text())
+        with station.process(**compiled) as process:
             seq, samples = 0, []
             while seq < FRAMES:
                 time.sleep(1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gpiozero.pins.mock import MockFactory, MockPin
 
-_STATES_KEPT = 1000
+_STATES_KEPT = 100
 
 
 class _ForgetfulPin(MockPin):  # type: ignore[misc]
