@@ -6,7 +6,7 @@ from pathlib import Path
 from seamgrade.errors import SeamgradeError
 from seamgrade.files import read_limited
 
-# What editors and spreadsheets write. Given more to choose from, the library misjudges short files.
+# What editors and spreadsheets write, surest first. By how the text looks, the library misjudges short files.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -14,10 +14,12 @@ def read_text(path: Path, limit_mb: int) -> str:
     import charset_normalizer  # grading pictures need not wait for it
 
     content = read_limited(path, limit_mb)
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
-    if text is None:
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+    )
+    if not readings:
         raise SeamgradeError(f"{path}: not text in a known encoding; save it as UTF-8")
-    return str(text)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def file_name(written: str) -> str:
