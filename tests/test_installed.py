@@ -45,7 +45,7 @@ class Installation:
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def url(request, tmp_path_factory):
     if request.param == "git":
-        return f"git+{PROJECT.as_uri()}"
+        return f"git+file://localhost{PROJECT}"  # pip before 24 wants a host
     dist = tmp_path_factory.mktemp("dist")
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", dist], cwd=PROJECT, check=True
