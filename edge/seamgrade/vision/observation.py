@@ -90,10 +90,9 @@ def _runs_along_the_edge(seam: Seam, width: int, height: int) -> bool:
     """Whether, on one side, the cloth that shows pucker best is out of view for much of the seam."""
     reach_px = _NEEDED_BESIDE * seam.curve.length_px + seam.half_gauge_px
     places = np.concatenate([seam.curve.points, seam.curve.normals * reach_px])[:, 12::24].T.tolist()
-    return any(
-        sum(not (0 <= x + side * dx < width and 0 <= y + side * dy < height) for x, y, dx, dy in places) > 2
-        for side in (1, -1)
-    )
+    one_side = [not (0 <= x + dx < width and 0 <= y + dy < height) for x, y, dx, dy in places]
+    other_side = [not (0 <= x - dx < width and 0 <= y - dy < height) for x, y, dx, dy in places]
+    return max(sum(one_side), sum(other_side)) > 2
 
 
 def _lost(levels: Frame | Floats, black: float, white: float) -> bool:

@@ -50,8 +50,8 @@ _FEW = COLUMNS // 4
 _DIMPLES, _SHORT_FOLDS, _ALL_FOLDS = _along(0.6, 1.5), _along(1, 2.5), _along(0.2, 12)
 _OVER_A_FOLD = local_mean(COLUMNS, 3, _FEW)
 _AROUND_A_PLACE = local_mean(_FEW, 1.5, COLUMNS)
-_AT_SEAM = _rows([2, 3], _across(0.7))
 _WIDE = _rows([2, 5, 8], _across(1.5))
+_AT_SEAM_THEN_WIDE = np.vstack([_rows([2, 3], _across(0.7)), _WIDE])
 # Less the cloth further out, which cancels ribs, moire and whatever else does not start at the seam.
 _ONLY_AT_SEAM = _rows([2], _across(0.7)) - _rows([6], _across(1.5))
 _ONLY_NEAR = _rows([3], _across(1)) - _rows([9], _across(1.5))
@@ -66,7 +66,9 @@ _AWAY_FROM_EDGES = np.square(_BUT_THE_TIPS / _BUT_THE_TIPS.max()) * _OVER_A_FOLD
 
 def relief(patch: Floats) -> Floats:
     """The first is the lead: alone, it is nearly linear in the grade when the light is controlled."""
-    folds, dimples, at_seam = _WIDE @ patch @ _ALL_FOLDS, _ONLY @ patch @ _DIMPLES, _AT_SEAM @ patch
+    rows, dimples = _AT_SEAM_THEN_WIDE @ patch, _ONLY @ patch @ _DIMPLES
+    all_folds = rows @ _ALL_FOLDS
+    folds = all_folds[4:]
     slope = np.sqrt(np.sqrt(_mean(np.square(np.tanh(folds * _GAMMA)), _WHOLE)))
     soft = _FAR_SOFT @ patch
     weave = (_FAR @ patch - soft * (2 / 3))[:, 1:-1] - (soft[:, :-2] + soft[:, 2:]) * (1 / 6)
@@ -77,7 +79,7 @@ def relief(patch: Floats) -> Floats:
         # The weave shows how much the light and the camera bring out any relief.
         np.square(_mean(np.abs(weave), _WHOLE[1:-1])),
     ]
-    typical = [_typical(at_seam @ _SHORT_FOLDS), _typical(at_seam @ _ALL_FOLDS)]
+    typical = [_typical(rows[:4] @ _SHORT_FOLDS), _typical(all_folds[:4])]
     return np.concatenate([slope, np.log(np.concatenate(energies) + _FLOOR**2), *typical])
 
 

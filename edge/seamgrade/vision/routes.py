@@ -70,12 +70,12 @@ def scan(working: Working, angle_deg: float, *, fine: bool) -> Scan:
 
 def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
     """The best route down each evidence map, the one that stands out most first. Coarse is 4x as quick."""
-    pooling, steepest, sharpest_turn = (1, 9, 2) if fine else (2, 5, 1)
+    pooling, steepest, sharpest_turn = (1, 9, 2) if fine else (2, 4, 1)
     pad = 2 * steepest
     evidence = _stack(maps, pooling, pad)
     sums, width = _leg_sums(evidence, steepest), evidence.shape[2]
-    strongest = sums.max(axis=1).reshape(len(sums), -1, width)
-    totals = _accumulate(sums, steepest, sharpest_turn)
+    strongest = sums.max(axis=0).reshape(-1, len(maps), width)
+    totals = _accumulate(np.ascontiguousarray(sums.swapaxes(0, 1), np.int16), steepest, sharpest_turn)
     ends = []
     for source in range(len(maps)):
         final = totals[-1, :, source * width + pad : (source + 1) * width - pad]
@@ -84,7 +84,7 @@ def best_routes(maps: list[Frame], *, fine: bool) -> Iterator[Route]:
     for _, source, slope, column in sorted(ends):
         own = totals[:, :, source * width : (source + 1) * width]
         columns = _walk_back(own, slope, column, sharpest_turn)
-        contested = _is_contested(strongest, columns[1:], APART / pooling)
+        contested = _is_contested(strongest, columns[1:], APART // pooling)
         yield Route(
             source,
             columns=(columns - (pad - 0.5)) * pooling - 0.5,
@@ -120,15 +120,15 @@ def _leg_offsets(steepest: int) -> NDArray[np.intp]:
     return np.rint(2 * steepest - np.outer(1 - (np.arange(LEG) + 0.5) / LEG, drift)).astype(np.intp)
 
 
-def _leg_sums(evidence: Frame, steepest: int) -> NDArray[np.int16]:
-    """(legs, slopes, columns) the evidence on the leg of each slope that ends at each column."""
+def _leg_sums(evidence: Frame, steepest: int) -> Frame:
+    """(slopes, legs, columns) the evidence on the leg of each slope that ends at each column."""
     legs, width, pad = len(evidence) // LEG, evidence[0].size, 2 * steepest
     # With the same row of every leg laid end to end, a sideways shift of all of them is one slice.
     flat = np.zeros((LEG, legs * width + 2 * pad), np.uint8)
     flat[:, pad:-pad] = evidence.reshape(legs, LEG, width).swapaxes(0, 1).reshape(LEG, -1)
     shifted = _view(flat, (LEG, 2 * pad + 1, legs * width), (flat.shape[1], 1, 1))
     sums = np.add.reduce(shifted[np.arange(LEG)[:, None], _leg_offsets(steepest)], dtype=np.uint8)
-    return np.ascontiguousarray(sums.reshape(-1, legs, width).swapaxes(0, 1), np.int16)
+    return sums.reshape(-1, legs, width)
 
 
 def _accumulate(sums: NDArray[np.int16], steepest: int, sharpest_turn: int) -> NDArray[np.int16]:
@@ -176,10 +176,11 @@ def _count_rivals(evidence: Frame, columns: Floats) -> int:
     return int(np.count_nonzero(strong[2:] > strong[1:-1])) - int(strong[-1])
 
 
-def _is_contested(strongest: NDArray[np.int16], columns: Floats, apart: float) -> bool:
+def _is_contested(strongest: Frame, columns: Floats, apart: int) -> bool:
     """From the (legs, maps, columns) evidence on the best leg that ends at each place."""
-    far = np.abs(np.arange(strongest.shape[2]) - columns[:, None, None]) > apart
-    elsewhere, anywhere = (each.reshape(len(each), -1).max(axis=1) for each in (strongest * far, strongest))
+    either = strongest.max(axis=1)
+    far = np.abs(np.arange(either.shape[1], dtype=np.int16) - columns.astype(np.int16)[:, None]) > apart
+    elsewhere, anywhere = (either * far).max(axis=1), either.max(axis=1)
     return bool(2 * np.count_nonzero(elsewhere > 0.4 * anywhere) > len(columns))
 
 
