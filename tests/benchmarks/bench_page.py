@@ -52,18 +52,15 @@ def _open_page_rows(bench):
         wait_until(lambda: url in log.read_text() and (folder / "state/pictures").exists())
         time.sleep(SETTLE_S)
         process = psutil.Process(station.pid)
-        unopened_mb = process.memory_info().rss / 1e6
         for _ in range(ROUNDS):
             for address, windows in [(url, opened), ("about:blank", closed)]:
                 page.goto(address)
                 time.sleep(SETTLE_S if windows is opened else 1)
                 windows.append(_window(folder / "state", process))
-        opened_mb = process.memory_info().rss / 1e6
         answers = best_times(*(lambda path=path: urllib.request.urlopen(url + path).read() for path in PATHS))
     for at, what in enumerate(["Time a seam", "Processor time a seam", "Trigger to lamp, median"]):
         ours, theirs = (statistics.median(window[at] for window in windows) for windows in (opened, closed))
         yield Row(f"{what}, live page open in Chromium", ours, "no page open", theirs, at_most=1.05)
-    yield Row("The station's memory once the page has been open", opened_mb, "before", unopened_mb, unit="MB")
     yield Row("The slowest page, while grading flat out", max(answers))
 
 

@@ -127,7 +127,7 @@ def _leg_sums(evidence: Frame, steepest: int) -> Frame:
     flat = np.zeros((LEG, legs * width + 2 * pad), np.uint8)
     flat[:, pad:-pad] = evidence.reshape(legs, LEG, width).swapaxes(0, 1).reshape(LEG, -1)
     shifted = _view(flat, (LEG, 2 * pad + 1, legs * width), (flat.shape[1], 1, 1))
-    sums = np.add.reduce(shifted[np.arange(LEG)[:, None], _leg_offsets(steepest)], dtype=np.uint8)
+    sums: Frame = np.add.reduce(shifted[np.arange(LEG)[:, None], _leg_offsets(steepest)], dtype=np.uint8)
     return sums.reshape(-1, legs, width)
 
 
