@@ -9,12 +9,12 @@ from seamgrade.arrays import Floats, Frame
 from seamgrade.errors import FrameError
 from seamgrade.vision.frames import Working, check_frame, could_hold_a_seam, working_picture
 from seamgrade.vision.seam import Seam, find_seam
-from seamgrade.vision.straighten import log_band, straighten
+from seamgrade.vision.straighten import LOGARITHM, log_band, straighten
 from seamgrade.vision.traits import describe
 
 #: Grey levels beyond which folds no longer show, and the share of the cloth that may lie there.
 _BLACK, _WHITE, _MOST_LOST = 8, 250, 0.25
-_LOG_BLACK, _LOG_WHITE = np.log([_BLACK + 2, _WHITE + 2]).tolist()
+_LOG_BLACK, _LOG_WHITE = LOGARITHM[[_BLACK, _WHITE]].tolist()
 #: Softer than any thread in focus; a model narrows this to what its own rig gives.
 _LEAST_SHARPNESS = -1.8
 #: Of the seam's length.

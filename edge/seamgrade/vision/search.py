@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,12 +11,27 @@ from seamgrade.arrays import Floats, Frame
 from seamgrade.vision.curves import Curve, curve_through, distance_px, sample_band
 from seamgrade.vision.frames import Working
 from seamgrade.vision.ridges import ridges
-from seamgrade.vision.routes import LEG, Route, Scan, away_from, best_routes, scan
+from seamgrade.vision.routes import Route, away_from, best_routes
+from seamgrade.vision.scans import LEG, Scan, scan
 from seamgrade.vision.stitching import Stitching, inspect_thread, weigh
 
-#: The ridge's reach in units, whether to search finely, and the clarity that settles the matter.
+
+class _Search(NamedTuple):
+    #: Of the ridge, in units.
+    reach: int
+    fine: bool
+    #: The clarity that settles the matter.
+    settling: float
+
+
 #: Weave and moire stay under 12; a soft crease, which only the wide reach sees well, can reach 25.
-_SEARCHES = ((2, False, 16.0), (2, True, 13.0), (1, True, 16.0), (5, False, 35.0))
+_QUICK = _Search(reach=2, fine=False, settling=16)
+_SEARCHES = (
+    _QUICK,
+    _Search(reach=2, fine=True, settling=13),
+    _Search(reach=1, fine=True, settling=16),
+    _Search(reach=5, fine=False, settling=35),
+)
 #: A fainter line counts where the cloth is also marked along it, as needle holes do and a crease does not.
 _FAINT_THREAD, _CLEAR_GATHERS, _SAME_LINE_UNITS = 10.0, 11.0, 6.0
 GATHERS_REACH = 14
@@ -24,15 +40,15 @@ _GATHERS_UNITS = np.arange(-100, 101, dtype=np.float32)
 
 def find_stitching(working: Working) -> Stitching | None:
     faint = []
-    for reach, fine, settling in _SEARCHES:
+    for search in _SEARCHES:
         found = []
-        for thread, strained in _threads(working, reach, fine, settling):
-            if thread.clarity > settling and not strained:
+        for thread, strained in _threads(working, search):
+            if thread.clarity > search.settling and not strained:
                 return thread
             found.append(thread)
         # A strained route may have caught only part of a seam that another direction follows whole.
         found.sort(key=lambda thread: thread.clarity)
-        if found and found[-1].clarity > settling:
+        if found and found[-1].clarity > search.settling:
             return found[-1]
         faint += [thread for thread in found if thread.clarity > _FAINT_THREAD]
     gathers = max(_gathers(working), key=lambda found: found.clarity, default=None)
@@ -43,9 +59,10 @@ def find_stitching(working: Working) -> Stitching | None:
     return max(confirmed, key=lambda thread: thread.clarity, default=gathers)
 
 
-def _threads(working: Working, reach: int, fine: bool, settling: float) -> Iterator[tuple[Stitching, bool]]:
+def _threads(working: Working, search: _Search) -> Iterator[tuple[Stitching, bool]]:
     """The best line in each direction, and whether its route was strained."""
-    for angle in _directions(working, quick=(reach, fine) == _SEARCHES[0][:2]):
+    reach, fine, settling = search
+    for angle in _directions(working, quick=search is _QUICK):
         scanned = scan(working, angle, fine=fine)
         maps = [ridges(scanned.lanes, reach, bright) for bright in (False, True)]
         if found := _best_thread(working, scanned, maps, reach, fine):

@@ -18,7 +18,7 @@ _FROM_SEAM = np.arange(ROWS, dtype=np.float32) - (ROWS - 1) / 2
 #: set so that resized and cropped copies of real photographs keep their score.
 _BLUR, _SHARPENING = 0.17, 0.24
 #: Folds scale the light, so their logarithm is the same at any exposure and on any shade of cloth.
-_LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 2)
+LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 2)
 
 
 def row_offsets_px(seam: Seam) -> Floats:
@@ -39,7 +39,7 @@ def log_band(working: Working, seam: Seam) -> Floats:
     box = cv2.sepFilter2D(working.pixels[top:bottom, left:right], -1, kernel, kernel)
     in_box = seam.curve._replace(points=points - np.array([[left], [top]], np.float32))
     band = sample_band(np.asarray(box, np.uint8), in_box, offsets_px)
-    return np.asarray(cv2.LUT(cv2.transpose(band), _LOGARITHM), np.float32)
+    return np.asarray(cv2.LUT(cv2.transpose(band), LOGARITHM), np.float32)
 
 
 def straighten(bands: list[Floats]) -> Floats:
