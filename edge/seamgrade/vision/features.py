@@ -1,15 +1,19 @@
 """The features of a straightened seam, by the name of their set."""
 
 from seamgrade.arrays import Floats
-from seamgrade.vision.published import HARMONICS, fractal_dimension, intensity_curves, magnitudes, roughness
+from seamgrade.vision.published import (
+    fractal_dimension,
+    intensity_curves,
+    magnitudes,
+    roughness,
+    window_means,
+)
 from seamgrade.vision.relief import fold_strength, relief
 from seamgrade.vision.settings import Pipeline
 
-__all__ = ["HARMONICS", "measure", "spectra", "worst_column"]
-
 
 def spectra(patch: Floats) -> Floats:
-    """(4, HARMONICS): the `fft` features are the means of columns `first - 1` to `last - 1`."""
+    """(4, HARMONICS): the magnitudes that the `fft` features average."""
     return magnitudes(intensity_curves(patch))
 
 
@@ -23,9 +27,7 @@ def measure(patch: Floats, pipeline: Pipeline) -> Floats:
         case "fractal":
             return fractal_dimension(intensity_curves(patch))
         case "fft":
-            first, last = pipeline.fft_window
-            mean: Floats = spectra(patch)[:, first - 1 : last].mean(axis=1)
-            return mean
+            return window_means(spectra(patch), pipeline.fft_window)
 
 
 def worst_column(patch: Floats) -> int:

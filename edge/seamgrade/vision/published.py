@@ -40,6 +40,12 @@ def magnitudes(curves: Floats) -> Floats:
     return np.sqrt(power)
 
 
+def window_means(spectra: Floats, window: tuple[int, int]) -> Floats:
+    """(n,) the mean of each row of magnitudes, from the window's first harmonic to its last."""
+    means: Floats = spectra[:, window[0] - 1 : window[1]].mean(axis=1)
+    return means
+
+
 def fractal_dimension(curves: Floats) -> Floats:
     """From how the area S of each curve, dilated by a square, grows with the square's area E."""
     top = bottom = curves * _PIXELS_PER_UNIT

@@ -16,8 +16,3 @@ def best_window(spectra: Floats, labels: Floats) -> tuple[int, int]:
     variances = products[last, last] + products[before, before] - 2 * products[before, last]
     best = np.argmax(np.square(with_labels[last] - with_labels[before]) / np.maximum(variances, 1e-12))
     return int(before[best]) + 1, int(last[best])
-
-
-def window_means(spectra: Floats, window: tuple[int, int]) -> Floats:
-    means: Floats = spectra[..., window[0] - 1 : window[1]].mean(axis=-1)
-    return means

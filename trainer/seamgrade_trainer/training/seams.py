@@ -12,11 +12,12 @@ from seamgrade.arrays import Floats
 from seamgrade.data_set import Sample, read_data
 from seamgrade.errors import SeamgradeError
 from seamgrade.head import Head
+from seamgrade.vision.published import HARMONICS, window_means
 from seamgrade.vision.settings import FeatureSet, Pipeline
 from seamgrade_trainer.learning.examples import Examples, Indices, Learner
 from seamgrade_trainer.learning.folds import Split, consecutive_folds
 from seamgrade_trainer.training.duplicates import linked_groups, near_duplicates, same_names
-from seamgrade_trainer.training.fft_window import best_window, window_means
+from seamgrade_trainer.training.fft_window import best_window
 from seamgrade_trainer.training.measurements import Measurement, measure_sample, stacked, with_progress
 
 #: More different grades than this are measurements or row numbers in the wrong column.
@@ -103,7 +104,7 @@ class Seams:
         if feature_set == "fft":
             window = best_window(features[rows], self.labels[rows])
             pipeline = Pipeline(features=feature_set, lamps=pipeline.lamps, fft_window=window)
-            features = window_means(features, window)
+            features = window_means(features.reshape(-1, HARMONICS), window).reshape(len(features), -1)
         examples = self.examples(features).take(rows)
         return Fitted(pipeline, learner(examples), features)
 
